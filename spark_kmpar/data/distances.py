@@ -15,7 +15,6 @@ from spark_kmpar.data.matrix import (
     to_sparse,
 )
 from spark_kmpar.kernels import dense, sparse
-from spark_kmpar.kernels.simd import VECTOR_BYTES
 from spark_kmpar.threads import core_count, map_threads
 
 _WORTH_A_THREAD = 2e7  # multiply-adds; less takes about as long as waking a thread
@@ -31,6 +30,13 @@ class Nearest(NamedTuple):
     runner_up: np.ndarray  # a close lower bound on the squared distance to every other center
 
 
+class Frame(NamedTuple):
+    """Where and how finely rows are screened. It decides how many near ties must be settled, never a label."""
+
+    origin: np.ndarray
+    precision: type[np.floating]
+
+
 def scan_work(rows: int, centers: int, width: float) -> float:
     """The cost of a nearest-center scan, in multiply-adds: the product, the argmin, and reading each row."""
     return rows * (centers * (width + 2) + 48 * width + 300)
@@ -39,8 +45,11 @@ def scan_work(rows: int, centers: int, width: float) -> float:
 class CenterIndex:
     """Centers, laid out on first use for fast nearest-center scans. Make one per pass and let tasks share it."""
 
-    def __init__(self, centers: Matrix) -> None:
+    def __init__(self, centers: Matrix, frame: Frame | None = None) -> None:
+        """The `frame` of similar centers saves choosing one."""
         self.centers = centers
+        if frame:
+            self.frame = frame
 
     def __reduce__(self) -> tuple[type, tuple[Matrix]]:
         return CenterIndex, (self.centers,)
@@ -50,8 +59,8 @@ class CenterIndex:
         rows = np.arange(points.shape[0]) if rows is None else rows
         found = Nearest(np.empty(len(rows), np.intp), np.empty(len(rows)), np.empty(len(rows)))
         scan = self._scan_sparse if is_sparse(points) else self._scan_dense
-        pieces = min(core_count(), int(scan_work(len(rows), *self.centers.shape) / _WORTH_A_THREAD))
-        if pieces <= 1:
+        pieces = int(scan_work(len(rows), *self.centers.shape) / _WORTH_A_THREAD)
+        if pieces <= 1 or (pieces := min(pieces, core_count())) == 1:
             scan(points, rows, found)
             return found
 
@@ -76,8 +85,8 @@ class CenterIndex:
         return distances
 
     def _scan_dense(self, points: np.ndarray, rows: np.ndarray, found: Nearest) -> None:
-        tile = aligned_zeros((points.shape[1] + 3) * VECTOR_BYTES).view(self._screen[2].dtype)
-        dense.screen_nearest(read_only(points), rows, self._dense, self._screen, tile, tuple(found))
+        scratch = dense.scratch_for(points.shape[1], self._screen[2].dtype)
+        dense.screen_nearest(read_only(points), rows, self._dense, self._screen, scratch, tuple(found))
         near_ties = np.flatnonzero(found.squared >= found.runner_up)
         step = max(1, _SETTLED_AT_ONCE // len(self._dense))
         for start in range(0, len(near_ties), step):
@@ -101,24 +110,27 @@ class CenterIndex:
         return self._dense.T.copy()
 
     @cached_property
-    def _screen(self) -> tuple[np.ndarray, float, np.ndarray, np.ndarray, float]:
-        """The centers moved to the origin and scaled to about 1, in float32 unless that cannot tell them apart."""
+    def frame(self) -> Frame:
+        """Around the centers' median, in float32 unless that cannot tell them apart."""
         count, width = self._dense.shape
-        probes = slice(None, None, 1 + count // _PROBES)
-        some = np.sort(self._dense[probes], axis=0)
-        origin = some[len(some) // 2]  # a median: far outliers must not drag it from the bulk
+        probes = self._dense[:: 1 + count // _PROBES]
+        origin = np.sort(probes, axis=0)[len(probes) // 2]  # far outliers must not drag it from the bulk
+        if count <= _PROBES:
+            return Frame(origin, np.float32)
+        gaps = np.partition(self.squared_distances(probes), 1, axis=1)[:, 1]
+        blurred = gaps < _CLEAR_GAP * _rounding(width, np.float32) * squared_norms(probes - origin)
+        return Frame(origin, np.float64 if blurred.mean() > _MOST_BLURRED else np.float32)
+
+    @cached_property
+    def _screen(self) -> tuple[np.ndarray, float, np.ndarray, np.ndarray, float]:
+        """The centers, moved to the frame's origin and scaled to about 1, in panels."""
+        (origin, precision), (count, width) = self.frame, self._dense.shape
         moved = np.zeros((count + -count % dense.CENTERS_PER_STEP, width))
         np.subtract(self._dense, origin, out=moved[:count])
-        scale = 1.0 / np.clip(np.abs(moved).max() or 1.0, 1e-150, 1e150)
+        scale = 1.0 / min(max(float(np.abs(moved).max()) or 1.0, 1e-150), 1e150)
         moved *= scale
         norms = squared_norms(moved)
         norms[count:] = np.inf
-
-        precision: type[np.floating] = np.float32
-        if count > _PROBES:
-            gaps = np.partition(self.squared_distances(self._dense[probes]), 1, axis=1)[:, 1] * scale * scale
-            blurred = gaps < _CLEAR_GAP * _rounding(width, np.float32) * norms[:count][probes]
-            precision = np.float64 if blurred.mean() > _MOST_BLURRED else np.float32
         # Shrinking both norms by the worst rounding error turns every score into a lower bound.
         keep = 1.0 - _rounding(width, precision)
         panels = moved.reshape(-1, dense.CENTERS_PER_STEP, width).transpose(0, 2, 1).astype(precision, order="C")
@@ -141,13 +153,6 @@ class CenterIndex:
 def _rounding(width: int, precision: type[np.floating]) -> float:
     """The worst error of |x|² + |c|² - 2x·c, relative to |x|² + |c|². In float64 it covers the direct sum's too."""
     return (width + 8) * float(np.finfo(precision).eps) * (4 if precision is np.float64 else 1)
-
-
-def aligned_zeros(size: int) -> np.ndarray:
-    """Bytes that start on a cache line: a vector load across two lines takes twice as long."""
-    spare = np.zeros(size + 64, np.uint8)
-    skip = -spare.__array_interface__["data"][0] % 64
-    return spare[skip : skip + size]
 
 
 def assigned_distances(points: Matrix, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:

@@ -5,51 +5,76 @@ Kernels fill arrays that the caller allocates: allocating inside would double th
 
 import numpy as np
 
-from spark_kmpar.kernels.jit import kernel, summing_kernel
-from spark_kmpar.kernels.simd import VECTOR_BYTES, load, multiply_add, splat, store, where_less
+from spark_kmpar.kernels.jit import kernel
+from spark_kmpar.kernels.rowwise import STEP, prefetch, squared_gap, stage, transpose
+from spark_kmpar.kernels.simd import (
+    LINE_BYTES,
+    VECTOR_BYTES,
+    aligned_zeros,
+    load,
+    multiply_add,
+    splat,
+    store,
+    where_less,
+)
 
 CENTERS_PER_STEP = 4
 _LARGEST_SAFE_NORM = 1e30  # beyond it, float32 products may overflow
 _UNDERFLOW = 1e-30
 
 
-@summing_kernel
+def scratch_for(dimension: int, precision: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Room for a few rows side by side, and for a tile: a vector for each column, a row in each lane, then results."""
+    width = dimension + -dimension % STEP
+    space = aligned_zeros(width * LINE_BYTES + (width + 3) * VECTOR_BYTES)
+    staged, tile = space[: width * LINE_BYTES].view(precision), space[width * LINE_BYTES :].view(precision)
+    return staged.reshape(LINE_BYTES // precision.itemsize, width), tile
+
+
+@kernel
 def screen_nearest(
     points: np.ndarray,
     rows: np.ndarray,
     centers: np.ndarray,
     screen: tuple[np.ndarray, float, np.ndarray, np.ndarray, float],
-    tile: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
     found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
     """Finds the likely nearest center of points[rows] by a matrix product with a fused argmin.
 
     `found` gets that center, the float64 squared distance to it, and a lower bound on the squared distance to all
     other centers. Where the distance is below the bound, the center is certain.
-    `tile` is scratch space for d + 3 vectors, in the product's precision: rows, one per lane, then three results.
+    `scratch` comes from `scratch_for`.
     """
     origin, scale, panels, norms, keep = screen
     labels, squared, runner_up = found
+    staged, tile = scratch
     dimension = points.shape[1]
     lanes = VECTOR_BYTES // tile.itemsize
     results = dimension * lanes
+    full_pace = -(-8 * lanes // len(panels)) if 8 * lanes < LINE_BYTES * len(panels) else LINE_BYTES
     unscale = 1.0 / (scale * scale)
     for start in range(0, len(rows), lanes):
         count = len(rows) - start if start + lanes > len(rows) else lanes
-        for lane in range(count):
-            row = np.uintp(rows[start + lane])
-            for j in range(dimension):
-                tile[np.uintp(j * lanes + lane)] = (points[row, j] - origin[j]) * scale
+        for first in range(0, count, len(staged)):
+            for lane in range(first, count if first + len(staged) > count else first + len(staged)):
+                stage(points, rows[np.uintp(start + lane)], origin, scale, staged, lane - first)
+            transpose(staged, tile, first)
 
         best = second = splat(tile, np.inf)
         winner = norm = splat(tile, 0.0)
         for j in range(dimension):
             x = load(tile, j * lanes)
             norm = multiply_add(x, x, norm)
+        # If rows are scanned in order, the next tile comes from memory, bit by bit, while this one is multiplied.
+        is_next = start + 2 * lanes <= len(rows) and rows[start + 2 * lanes - 1] - rows[start] == 2 * lanes - 1
+        ahead, pace = (rows[start] + lanes * is_next) * dimension * 8, full_pace * is_next
         for panel in range(len(panels)):
             a, b = splat(tile, norms[panel, 0]), splat(tile, norms[panel, 1])
             c, d = splat(tile, norms[panel, 2]), splat(tile, norms[panel, 3])
             for j in range(dimension):
+                prefetch(points, ahead)
+                ahead += pace
                 x = load(tile, j * lanes)
                 a = multiply_add(x, splat(tile, panels[panel, j, 0]), a)
                 b = multiply_add(x, splat(tile, panels[panel, j, 1]), b)
@@ -68,15 +93,11 @@ def screen_nearest(
 
         for lane in range(count):
             at = np.uintp(start + lane)
-            row, label = np.uintp(rows[at]), np.uintp(tile[results + lane])
-            total = 0.0
-            for j in range(dimension):
-                gap = points[row, j] - centers[label, j]
-                total += gap * gap
-            row_norm = tile[results + 2 * lanes + lane]
-            bound = (tile[results + lanes + lane] + row_norm * keep - _UNDERFLOW) * unscale
+            label = np.intp(tile[np.uintp(results + lane)])
+            row_norm = tile[np.uintp(results + 2 * lanes + lane)]
+            bound = (tile[np.uintp(results + lanes + lane)] + row_norm * keep - _UNDERFLOW) * unscale
             labels[at] = label
-            squared[at] = total
+            squared[at] = squared_gap(points, rows[at], centers, label)
             runner_up[at] = bound if row_norm < _LARGEST_SAFE_NORM else 0.0
 
 
@@ -94,16 +115,11 @@ def squared_distances(points: np.ndarray, by_column: np.ndarray, out: np.ndarray
                     out[i, c] += gap * gap
 
 
-@summing_kernel
+@kernel
 def assigned_distances(points: np.ndarray, labels: np.ndarray, centers: np.ndarray, out: np.ndarray) -> None:
     """out[i] = the squared distance from points[i] to centers[labels[i]]."""
     for i in range(len(points)):
-        label = np.uintp(labels[i])
-        total = 0.0
-        for j in range(points.shape[1]):
-            gap = points[i, j] - centers[label, j]
-            total += gap * gap
-        out[i] = total
+        out[i] = squared_gap(points, i, centers, labels[i])
 
 
 @kernel

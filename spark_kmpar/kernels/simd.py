@@ -1,11 +1,13 @@
 """Vectors of float32 or float64 lanes for numba kernels.
 
-numba vectorises simple loops, but cannot keep a tile of running sums in registers. These five operations can.
+numba vectorises simple loops, but cannot keep a tile of running sums in registers. These operations can.
 LLVM lowers them to the widest instructions that the CPU has.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
@@ -15,6 +17,14 @@ intrinsic: Any = extending.intrinsic  # callers leave out the first argument, wh
 
 # Sized so that four running sums and their operands fit in the CPU's vector registers.
 VECTOR_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+LINE_BYTES = 64
+
+
+def aligned_zeros(size: int) -> np.ndarray:
+    """Bytes that start on a cache line: a vector load across two lines takes twice as long."""
+    spare = np.zeros(size + LINE_BYTES, np.uint8)
+    skip = -spare.__array_interface__["data"][0] % LINE_BYTES
+    return spare[skip : skip + size]
 
 
 class _Lanes(types.Type):
@@ -28,6 +38,16 @@ class _Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         super().__init__(manager, lanes, lanes.vector)
+
+
+def shuffled(builder: Any, a: Any, b: Any, places: Sequence[int]) -> Any:
+    """The lanes at `places` in the two vectors laid end to end."""
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(places))(list(places)))
+
+
+def repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, ir.IntType(32)(0))
+    return shuffled(builder, first, first, [0] * count)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -61,8 +81,7 @@ def splat(typing_context: Any, like: Any, value: Any) -> Any:
     lanes = _Lanes(like.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(lanes.vector(ir.Undefined), arguments[1], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.vector.count)(None))
+        return repeated(builder, arguments[1], lanes.vector.count)
 
     return lanes(like, like.dtype), emit
 

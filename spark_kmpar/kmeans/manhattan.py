@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from spark_kmpar.data.distances import CenterIndex, Nearest, aligned_zeros
+from spark_kmpar.data.distances import CenterIndex, Nearest
 from spark_kmpar.data.matrix import Matrix, compressed, is_sparse, read_only, to_dense, to_sparse
 from spark_kmpar.kernels import manhattan
+from spark_kmpar.kernels.simd import aligned_zeros
 from spark_kmpar.kernels.sparse import Compressed
 
 

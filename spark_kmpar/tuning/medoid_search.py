@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spark_kmpar.data.distances import aligned_zeros
 from spark_kmpar.kernels import medoids
 from spark_kmpar.kernels.medoids import LANES
+from spark_kmpar.kernels.simd import aligned_zeros
 from spark_kmpar.tuning.instance import ID_BITS, Geometry, sorted_keys
 
 _LARGEST_LOG = 69.0  # the largest term is about 1e30, so no sum overflows a float32
