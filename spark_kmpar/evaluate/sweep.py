@@ -13,7 +13,7 @@ import numpy as np
 from spark_kmpar.data.matrix import to_dense
 from spark_kmpar.data.sampling import Sample
 from spark_kmpar.kmeans.lloyd import Clustering
-from spark_kmpar.kmeans.search import best_additions, improve, without_least_useful
+from spark_kmpar.kmeans.search import best_additions, improve, remove_least_useful
 
 _SETTLED = 2e-4  # the relative gain at which Lloyd steps stop
 _MOST_STEPS = 30
@@ -80,7 +80,7 @@ class Sweep:
             if count < k:
                 clustering.add(best_additions(clustering, min(k - count, count), self._random))
             else:
-                clustering.move_to(without_least_useful(clustering, min(count - k, count // 2)))
+                remove_least_useful(clustering, min(count - k, count // 2))
             if len(clustering.centers) == count:  # every cluster is a single point
                 break
             clustering.descend(_SETTLED, _MOST_STEPS)

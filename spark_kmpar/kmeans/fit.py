@@ -21,6 +21,7 @@ from spark_kmpar.kmeans.seeding import choose_seeds, greedy_trials
 from spark_kmpar.kmeans.settings import Settings
 from spark_kmpar.kmeans.summarize import Summary, sample_size, summarize
 from spark_kmpar.kmeans.swaps import ObjectiveClustering, improve_by_swaps
+from spark_kmpar.kmeans.transfers import transfer_rows
 
 MOST_CENTER_BYTES = 1 << 30
 
@@ -131,10 +132,12 @@ def refine(clustering: Clustering, sample: Sample, settings: Settings, distinct_
     """Steps and local search on the sample."""
     if settings.plain:
         return
-    if settings.effort > 0:
-        full_pass = scan_work(min(distinct_rows, 64 * len(sample)), settings.k, clustering.width)
-        budget = settings.effort * (_BASE_SEARCH_WORK + _SEARCH_PASSES * full_pass)
+    full_pass = scan_work(min(distinct_rows, 64 * len(sample)), settings.k, clustering.width)
+    budget = settings.effort * (_BASE_SEARCH_WORK + _SEARCH_PASSES * full_pass)
+    if budget > 0:
         search = improve if settings.criterion.is_k_means else improve_by_swaps
         search(clustering, budget, settings.effort, generator(settings.seed, "search"))
     # A sample's last small gains are noise, unless it is all of the data.
     clustering.descend(*((0.0, 300) if sample.is_whole else (1e-4, 20)))
+    if sample.is_whole and settings.criterion.is_k_means and not settings.is_cosine:
+        transfer_rows(clustering, budget / 4)

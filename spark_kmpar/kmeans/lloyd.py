@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from spark_kmpar.data.distances import CenterIndex, Nearest, offset_sums, scan_work
+from spark_kmpar.data.distances import CenterIndex, Frame, Nearest, assigned_distances, offset_sums, scan_work
 from spark_kmpar.data.matrix import Matrix, is_sparse, squared_norms, stored_values, to_sparse, unit_rows
 from spark_kmpar.kernels.search import loosen_bounds
 
@@ -24,7 +24,10 @@ def steps_to_means(centers: np.ndarray, offsets: np.ndarray, weights: np.ndarray
 
 
 class Clustering:
-    """Centers on weighted points. Between calls, `labels`, `squared`, `runner_up` and `cost` are those of `centers`."""
+    """Centers on weighted points. Between calls, `labels`, `squared` and `cost` are those of `centers`.
+
+    `runner_up` is a lower bound on each row's squared distance to all other centers.
+    """
 
     def __init__(self, points: Matrix, weights: np.ndarray, centers: np.ndarray, on_sphere: bool = False) -> None:
         self.points, self.weights, self.on_sphere = points, weights, on_sphere
@@ -33,7 +36,8 @@ class Clustering:
         self.move_to(centers)
 
     def move_to(self, centers: np.ndarray) -> None:
-        self.centers = centers
+        self.centers, self._loose = centers, np.zeros(len(self.weights), bool)
+        self._frame: Frame | None = None if is_sparse(self.points) else CenterIndex(centers).frame
         self.labels, self.squared, self.runner_up = self.scan(centers)
         self.cost = float(np.einsum("i,i", self.squared, self.weights))
 
@@ -68,31 +72,58 @@ class Clustering:
     def cluster_sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels, values, len(self.centers))
 
+    def keep(self, kept: np.ndarray, centers: np.ndarray) -> None:
+        """Drops the centers that are not `kept`, and moves the others to `centers`."""
+        upper, lower = np.where(kept[self.labels], np.sqrt(self.squared), np.inf), np.sqrt(self.runner_up)
+        drift = squared_norms(centers - self.centers[kept])
+        self.centers, self.labels = centers, np.maximum(np.cumsum(kept) - 1, 0)[self.labels]
+        rows, labels = self._reassign(upper, lower, drift)
+        self.labels[rows] = labels
+        self._measure(lower)
+
     def descend(self, tol: float, most_steps: int) -> None:
         """Lloyd steps, until one gains less than the share `tol` of the cost, or no row changes cluster."""
         upper, lower = np.sqrt(self.squared), np.sqrt(self.runner_up)
-        unsure = np.empty(len(upper) + 1, np.intp)
         totals, offsets = self._sums()
         for remaining in reversed(range(most_steps)):
             steps = steps_to_means(self.centers, offsets, totals, self.on_sphere)
             self.centers = self.centers + steps
             drift = squared_norms(steps)
-            if not remaining or np.einsum("i,i", totals, drift) <= tol * self.cost:
+            rows, joined = self._reassign(upper, lower, drift)
+            if not remaining or not len(rows) or np.einsum("i,i", totals, drift) <= tol * self.cost:
+                self.labels[rows] = joined
                 break
-            count = loosen_bounds(self.labels, upper, lower, np.sqrt(drift), self._gaps_to_moved(drift > 0), unsure)
-            rows = unsure[:count]
-            found = self.scan(self.centers, rows)
-            upper[rows], lower[rows] = np.sqrt(found.squared), np.sqrt(found.runner_up)
-
-            switched = found.labels != self.labels[rows]
-            rows = rows[switched]
             # A center at its cluster's mean has no pull left on it, but one on the sphere has.
             pull = offsets - totals[:, None] * steps if self.on_sphere else 0.0
-            totals, offsets = self._switch(rows, found.labels[switched], totals, pull)
-            self.work += _STEP_OVERHEAD + 100 * len(upper) + _CENTER_WORK * self.centers.size
-            if not len(rows):
-                break
-        self.move_to(self.centers)
+            totals, offsets = self._switch(rows, joined, totals, pull)
+        self._measure(lower)
+
+    def sharpen(self) -> None:
+        """Makes `runner_up` a close bound for every row."""
+        if self._frame:
+            self._frame = CenterIndex(self.centers).frame
+        rows = np.flatnonzero(self._loose)
+        self.runner_up[rows] = self.scan(self.centers, rows).runner_up
+        self._loose[rows] = False
+
+    def _reassign(self, upper: np.ndarray, lower: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Updates the bounds after centers moved by √drift. Returns the rows that change cluster, and their labels."""
+        self._loose = np.empty(len(upper), bool)
+        loosen_bounds(self.labels, upper, lower, np.sqrt(drift), self._gaps_to_moved(drift > 0), self._loose)
+        rows = np.flatnonzero(~self._loose)
+        found = self.scan(self.centers, rows)
+        upper[rows], lower[rows] = np.sqrt(found.squared), np.sqrt(found.runner_up)
+        self.work += _STEP_OVERHEAD + 100 * len(upper) + _CENTER_WORK * self.centers.size
+        switched = np.flatnonzero(found.labels != self.labels[rows])
+        return rows[switched], found.labels[switched]
+
+    def _measure(self, lower: np.ndarray) -> None:
+        """The distances and the cost, once the labels are right."""
+        if is_sparse(self.points):  # only a scan keeps the digits of sparse rows that lie close to their centers
+            return self.move_to(self.centers)
+        self.squared, self.runner_up = assigned_distances(self.points, self.labels, self.centers), lower * lower
+        self.cost = float(np.einsum("i,i", self.squared, self.weights))
+        self.work += scan_work(len(lower), 0, self.width)
 
     def _sums(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's weight, and its weighted offsets from its center."""
@@ -112,13 +143,13 @@ class Clustering:
 
     def _gaps_to_moved(self, moved: np.ndarray) -> np.ndarray:
         """The distance from each center to the nearest other center that moved."""
-        if len(self.centers) * self.centers.shape[1] > len(self.weights) * self.width / 4:
+        if not moved.any() or self.centers.size > len(self.weights) * self.width / 4:
             return np.zeros(len(moved))  # measuring would cost about as much as it saves
-        found = CenterIndex(self.centers[moved]).nearest(self.centers)
+        found = CenterIndex(self.centers[moved], self._frame).nearest(self.centers)
         return np.sqrt(np.where(moved, found.runner_up, found.squared))
 
     def scan(self, centers: np.ndarray, rows: np.ndarray | None = None) -> Nearest:
         """The nearest of `centers` for the points, or for points[rows]. Counts as work."""
         count = len(self.weights if rows is None else rows)
         self.work += scan_work(count, len(centers), self.width) + _CENTER_WORK * centers.size
-        return CenterIndex(centers).nearest(self.points, rows)
+        return CenterIndex(centers, self._frame).nearest(self.points, rows)

@@ -32,7 +32,7 @@ def _breathe(clustering: Clustering, budget: float, patience: float, random: np.
     while size > 0 and best_cost > 0 and clustering.work < budget and k > 1:
         clustering.add(best_additions(clustering, int(np.ceil(size)), random))
         clustering.descend(tol, _MOST_STEPS)
-        clustering.move_to(without_least_useful(clustering, len(clustering.centers) - k))
+        remove_least_useful(clustering, len(clustering.centers) - k)
         clustering.descend(tol, _MOST_STEPS)
 
         gain = 1.0 - clustering.cost / best_cost
@@ -72,8 +72,9 @@ def _merge_losses(weights: np.ndarray, other_weights: np.ndarray, squared_gaps: 
     return weights / np.where(totals > 0, totals, 1.0) * other_weights * squared_gaps
 
 
-def without_least_useful(clustering: Clustering, count: int) -> np.ndarray:
+def remove_least_useful(clustering: Clustering, count: int) -> None:
     """Removes `count` centers, each by the cheaper way: its rows move to their runners-up, or it joins a neighbour."""
+    clustering.sharpen()
     centers = clustering.centers.copy()
     totals = clustering.cluster_sums(clustering.weights)
     neighbours = _neighbours(centers)
@@ -93,7 +94,7 @@ def without_least_useful(clustering: Clustering, count: int) -> np.ndarray:
                 step = (centers[center] - centers[neighbour]) * totals[center] / (totals[center] + totals[neighbour])
                 centers[neighbour] += step
     removed[order[~removed[order]][:count]] = True
-    return centers[~removed]
+    clustering.keep(~removed, centers[~removed])
 
 
 def _neighbours(centers: np.ndarray) -> np.ndarray:
