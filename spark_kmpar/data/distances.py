@@ -99,7 +99,7 @@ class CenterIndex:
 
     def _scan_sparse(self, points: Matrix, rows: np.ndarray, found: Nearest) -> None:
         scores = np.empty(self.centers.shape[0])
-        sparse.sparse_nearest(compressed(points), rows, self._sparse_index, scores, tuple(found))
+        sparse.sparse_nearest(compressed(points), rows, self._sparse_index, False, scores, tuple(found))
 
     @cached_property
     def _dense(self) -> np.ndarray:

@@ -1,14 +1,12 @@
-"""ℓ1 distances, and the histograms that find medians. Dense and sparse rows sum in one order, so they agree exactly."""
+"""ℓ1 distances of dense rows, and the sums that find medians."""
 
 import numpy as np
 
 from spark_kmpar.kernels.jit import kernel
 from spark_kmpar.kernels.lanes import absolute
 from spark_kmpar.kernels.simd import VECTOR_BYTES, load, multiply_add, splat, store, where_less
-from spark_kmpar.kernels.sparse import Compressed
 
 LANES = VECTOR_BYTES // 8
-_ROUNDING = 1e-10  # covers the error of a sparse score, relative to the two norms
 
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # the nearest center, the distance to it, and that to the next
 
@@ -43,54 +41,24 @@ def dense_nearest(points: np.ndarray, rows: np.ndarray, centers: np.ndarray, til
 
 
 @kernel
-def _walked_distance(a: Compressed, row: int, b: Compressed, other: int) -> float:
-    left, right, total = a[0][row], b[0][other], 0.0
-    while left < a[0][row + 1]:
-        while right < b[0][other + 1] and b[1][right] < a[1][left]:
-            total += abs(b[2][right])
-            right += 1
-        shared = right < b[0][other + 1] and b[1][right] == a[1][left]
-        total += abs(a[2][left] - b[2][right]) if shared else abs(a[2][left])
-        left, right = left + 1, right + shared
-    for rest in range(right, b[0][other + 1]):
-        total += abs(b[2][rest])
-    return total
+def find_middles(order: np.ndarray, weights: np.ndarray, labels: np.ndarray, halves: tuple, out: np.ndarray) -> None:
+    """order[j] lists the rows by their value in column j. out[:, c, j] become the two middle rows of cluster c there.
 
-
-@kernel
-def sparse_distances(points: Compressed, centers: Compressed, out: np.ndarray) -> None:
-    for row in range(out.shape[0]):
-        for center in range(out.shape[1]):
-            out[row, center] = _walked_distance(points, row, centers, center)
-
-
-@kernel
-def sparse_nearest(
-    points: Compressed,
-    rows: np.ndarray,
-    index: tuple[Compressed, Compressed, np.ndarray],
-    scores: np.ndarray,
-    found: Found,
-) -> None:
-    """`index` holds the centers by row and by column, and their norms. Only shared columns change a center's score."""
-    (by_row, (starts, owners, values), norms), (labels, nearest, runner_up) = index, found
-    for at in range(len(rows)):
-        row, own_norm = rows[at], 0.0
-        for center in range(len(norms)):
-            scores[center] = norms[center]
-        for entry in range(points[0][row], points[0][row + 1]):
-            column, value = points[1][entry], points[2][entry]
-            own_norm += abs(value)
-            for other in range(starts[column], starts[column + 1]):
-                scores[owners[other]] += abs(value - values[other]) - abs(value) - abs(values[other])
-        labels[at], nearest[at], runner_up[at] = 0, np.inf, np.inf
-        for center in range(len(norms)):
-            distance = scores[center] + own_norm
-            if distance - _ROUNDING * (norms[center] + own_norm) < nearest[at]:
-                distance = _walked_distance(points, row, by_row, center)
-            runner_up[at] = min(runner_up[at], max(distance, nearest[at]))
-            if distance < nearest[at]:
-                labels[at], nearest[at] = center, distance
+    `halves` holds a little less than half of each cluster's weight, a little more, and room for a running sum.
+    """
+    under, over, running = halves
+    for j in range(len(order)):
+        for label in range(len(running)):
+            running[label] = 0.0
+        for at in range(order.shape[1]):
+            row = np.uintp(order[j, at])
+            label = np.uintp(labels[row])
+            before = running[label]
+            running[label] = after = before + weights[row]
+            if (before < over[label]) & (after >= under[label]) & (after > before):
+                out[1, label, j] = row
+                if before < under[label]:
+                    out[0, label, j] = row
 
 
 @kernel

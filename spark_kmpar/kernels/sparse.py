@@ -11,18 +11,25 @@ _CANCELLATION = 1e-4  # a result this small beside its terms has lost too many d
 
 
 @kernel
-def _merged_distance(points: Compressed, row: int, centers: Compressed, center: int) -> float:
-    """A squared distance by plain differences, walking both sorted index lists."""
+def _merged_distance(points: Compressed, row: int, centers: Compressed, center: int, manhattan: bool) -> float:
+    """A squared or an ℓ1 distance by plain differences, walking both sorted index lists."""
     i, i_end, c, c_end = points[0][row], points[0][row + 1], centers[0][center], centers[0][center + 1]
     total = 0.0
     while i < i_end or c < c_end:
         in_point = i < i_end and (c == c_end or points[1][i] <= centers[1][c])
         in_center = c < c_end and (i == i_end or centers[1][c] <= points[1][i])
         gap = (points[2][i] if in_point else 0.0) - (centers[2][c] if in_center else 0.0)
-        total += gap * gap
+        total += abs(gap) if manhattan else gap * gap
         i += in_point
         c += in_center
     return total
+
+
+@kernel
+def sparse_distances(points: Compressed, centers: Compressed, manhattan: bool, out: np.ndarray) -> None:
+    for row in range(out.shape[0]):
+        for center in range(out.shape[1]):
+            out[row, center] = _merged_distance(points, row, centers, center, manhattan)
 
 
 @kernel
@@ -30,15 +37,18 @@ def sparse_nearest(
     points: Compressed,
     rows: np.ndarray,
     index: tuple[Compressed, Compressed, np.ndarray],
+    manhattan: bool,
     scores: np.ndarray,
     found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Fills `found` with each row's nearest center, and its squared distances to that center and the next.
+    """Fills `found` with each row's nearest center, and its squared or ℓ1 distances to that center and the next.
 
-    `index` holds the centers by row, the centers by column, and their squared norms. `scores` is scratch space.
+    `index` holds the centers by row, the centers by column, and their distances from 0. `scores` is scratch space.
     """
     by_row, by_column, norms = index
     labels, squared, runner_up = found
+    # Squared distances that agree to rounding are a tie. ℓ1 distances are summed exactly as those of dense rows are.
+    doubtful, tie = (2.0, 0.0) if manhattan else (_CANCELLATION, _ROUNDING)
     for at in range(len(rows)):
         row = rows[at]
         row_norm = 0.0
@@ -46,17 +56,18 @@ def sparse_nearest(
             scores[center] = norms[center]
         for entry in range(points[0][row], points[0][row + 1]):
             column, value = points[1][entry], points[2][entry]
-            row_norm += value * value
+            row_norm += abs(value) if manhattan else value * value
             for other in range(by_column[0][column], by_column[0][column + 1]):
-                scores[by_column[1][other]] -= 2.0 * value * by_column[2][other]
+                theirs = by_column[2][other]
+                shared = abs(value) + abs(theirs) - abs(value - theirs) if manhattan else 2.0 * value * theirs
+                scores[by_column[1][other]] -= shared
 
         label, best, second = 0, np.inf, np.inf
         for center in range(len(norms)):
             distance, terms = scores[center] + row_norm, norms[center] + row_norm
-            if distance < _CANCELLATION * terms and distance - _ROUNDING * terms < second:
-                distance = _merged_distance(points, row, by_row, center)
-            # Distances that agree to rounding are a tie, and a tie goes to the first center.
-            if distance < best * (1.0 - _ROUNDING):
+            if distance < doubtful * terms and distance - _ROUNDING * terms < second:
+                distance = _merged_distance(points, row, by_row, center, manhattan)
+            if distance < best * (1.0 - tie):  # a tie goes to the first center
                 label, best, second = center, distance, best
             elif distance < second:
                 second = distance

@@ -6,9 +6,8 @@ import numpy as np
 
 from spark_kmpar.data.distances import CenterIndex, Nearest
 from spark_kmpar.data.matrix import Matrix, compressed, is_sparse, read_only, to_dense, to_sparse
-from spark_kmpar.kernels import manhattan
+from spark_kmpar.kernels import manhattan, sparse
 from spark_kmpar.kernels.simd import aligned_zeros
-from spark_kmpar.kernels.sparse import Compressed
 
 
 class ManhattanIndex(CenterIndex):
@@ -20,7 +19,7 @@ class ManhattanIndex(CenterIndex):
     def squared_distances(self, points: Matrix) -> np.ndarray:
         if is_sparse(self.centers) or is_sparse(points):
             distances = np.empty((points.shape[0], self.centers.shape[0]))
-            manhattan.sparse_distances(compressed(to_sparse(points)), self._sparse_index[0], distances)
+            sparse.sparse_distances(compressed(to_sparse(points)), self._sparse_index[0], True, distances)
             return distances**2
         from scipy.spatial.distance import cdist
 
@@ -33,11 +32,11 @@ class ManhattanIndex(CenterIndex):
 
     def _scan_sparse(self, points: Matrix, rows: np.ndarray, found: Nearest) -> None:
         scores = np.empty(self.centers.shape[0])
-        manhattan.sparse_nearest(compressed(points), rows, self._sparse_index, scores, tuple(found))
+        sparse.sparse_nearest(compressed(points), rows, self._sparse_index, True, scores, tuple(found))
         _square(found)
 
     @cached_property
-    def _sparse_index(self) -> tuple[Compressed, Compressed, np.ndarray]:
+    def _sparse_index(self) -> tuple[sparse.Compressed, sparse.Compressed, np.ndarray]:
         return compressed(self._sparse), compressed(self._sparse_by_column), abs(self._sparse).sum(axis=1)
 
 

@@ -22,6 +22,22 @@ _VALUES_AT_ONCE = 1 << 20
 _HALF = 1e-12  # a weight within this share of a half is exactly half
 
 
+class SortedColumns:
+    """Dense rows in memory, whose medians are wanted many times. Once they are sorted, one walk finds them all."""
+
+    def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
+        self._points, self._weights = points, read_only(weights)
+        self._order = np.array([column.argsort() for column in points.T.copy()], np.int32)
+
+    def medians(self, labels: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        """As `cluster_medians`."""
+        totals, middles = np.bincount(labels, self._weights, len(guesses)), np.zeros((2, *guesses.shape), np.intp)
+        halves = totals * (0.5 - _HALF), totals * (0.5 + _HALF), np.empty(len(totals))
+        manhattan.find_middles(self._order, self._weights, labels, halves, middles)
+        low, high = self._points[middles, np.arange(guesses.shape[1])]
+        return np.where(totals[:, None] > 0, (low + high) / 2, guesses)
+
+
 def cluster_medians(clusters: Clusters, guesses: np.ndarray) -> np.ndarray:
     """k × d, in the input's units. An empty cluster keeps its guess, and an even split gives the midpoint."""
     guesses = np.ascontiguousarray(guesses, np.float64)
@@ -47,11 +63,8 @@ def _narrow(clusters: Clusters, brackets: "_Brackets", wanted: np.ndarray, total
     """Fills in the medians of these cells. Each lies where the weight inside its bracket reaches `wanted`."""
     passes = 0
     while count := len(wanted):
-        owners, columns, bins = (
-            brackets.owners,
-            brackets.columns,
-            min(_MOST_BINS // count, 4 * clusters.distinct // len(out)),
-        )
+        owners, columns = brackets.owners, brackets.columns
+        bins = min(_MOST_BINS // count, 4 * clusters.distinct // len(out))
         brackets = replace(brackets, bins=int(np.clip(bins, *_BINS_PER_CELL)), by_bits=passes >= _EVEN_PASSES)
         table = clusters.map_reduce(brackets.histogram).table().reshape(count, brackets.bins, 3)
         low, high, before, found = _middle_bins(table, wanted, _HALF * totals[owners])

@@ -3,10 +3,11 @@
 import numpy as np
 
 from spark_kmpar.data.distances import scan_work
-from spark_kmpar.data.matrix import Matrix, to_dense
+from spark_kmpar.data.matrix import Matrix, is_sparse, to_dense
 from spark_kmpar.data.moments import Moments
 from spark_kmpar.kmeans.clusters import Clusters
 from spark_kmpar.kmeans.lloyd import Clustering
+from spark_kmpar.kmeans.medians import SortedColumns
 from spark_kmpar.kmeans.objective import Objective
 from spark_kmpar.kmeans.steps import better_centers
 
@@ -23,6 +24,7 @@ class ObjectiveClustering(Clustering):
 
     def __init__(self, points: Matrix, weights: np.ndarray, centers: np.ndarray, objective: Objective) -> None:
         self.objective, self._moments = objective, Moments.of(points, weights)
+        self._columns = SortedColumns(points, weights) if objective.manhattan and not is_sparse(points) else None
         super().__init__(points, weights, centers)
 
     def move_to(self, centers: np.ndarray) -> None:
@@ -35,13 +37,19 @@ class ObjectiveClustering(Clustering):
     def descend(self, tol: float, most_steps: int) -> None:
         most_work = self.work + _MOST_DESCENT_WORK
         for _ in range(most_steps):
-            clusters, before = Clusters.in_memory(self.points, self.weights, self.labels, self._moments), self.costs
-            totals = self.cluster_sums(self.weights)
-            self.move_to(better_centers(clusters, self.objective, self.centers, before, totals, rough=True))
+            before = self.costs
+            self.move_to(self._better_centers())
             self.work += _STEP_OVERHEAD + len(self.weights) * (_WORK_PER_ROW + _WORK_PER_VALUE * self.width)
             self.work += 10 * _WORK_PER_VALUE * self.centers.size
             if self.objective.is_settled(before, self.costs, tol) or self.work > most_work:
                 break
+
+    def _better_centers(self) -> np.ndarray:
+        if self._columns:
+            return self._columns.medians(self.labels, self.centers)
+        clusters = Clusters.in_memory(self.points, self.weights, self.labels, self._moments)
+        totals = self.cluster_sums(self.weights)
+        return better_centers(clusters, self.objective, self.centers, self.costs, totals, rough=True)
 
     def shares(self, squared: np.ndarray) -> np.ndarray:
         """What the rows would add to the cost at those distances, on a scale that they all share."""
@@ -67,7 +75,8 @@ def improve_by_swaps(clustering: Clustering, budget: float, patience: float, ran
 
 def _additions(clustering: ObjectiveClustering, count: int, random: np.random.Generator) -> np.ndarray:
     shares = clustering.shares(clustering.squared)
-    drawn = np.argsort(-shares / random.standard_exponential(len(shares)), kind="stable")[: _TRIALS_PER_SWAP * count]
+    keys, wanted = -shares / random.standard_exponential(len(shares)), min(len(shares), _TRIALS_PER_SWAP * count)
+    drawn = np.sort(np.argpartition(keys, wanted - 1)[:wanted])
     drawn = drawn[shares[drawn] > 0]
     # In many dimensions a row is far from all others, and only a point part of the way to it attracts any.
     rows, homes = to_dense(clustering.points[drawn]), clustering.centers[clustering.labels[drawn]]
