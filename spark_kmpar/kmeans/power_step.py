@@ -4,12 +4,14 @@ A center moves only to a point that was measured to cost its cluster less, so th
 """
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from spark_kmpar.data.block import Block
-from spark_kmpar.data.distances import assigned_distances, offset_sums
-from spark_kmpar.data.matrix import Matrix, as_float64, is_sparse, squared_norms, to_dense
+from spark_kmpar.data.distances import CenterIndex, assigned_distances, offset_sums
+from spark_kmpar.data.matrix import squared_norms, to_dense
+from spark_kmpar.kernels.balls import balance_ball
 from spark_kmpar.kmeans.clusters import Clusters, first_best
 from spark_kmpar.kmeans.lloyd import steps_to_means
 from spark_kmpar.kmeans.objective import Objective
@@ -18,7 +20,6 @@ _SMOOTH_UP_TO = 1000  # for a higher β, the gradient sees only the one farthest
 _ON_CENTER = 1e-14  # in squared radii; such a row has no direction, and below β = 2 would pull without bound
 _FAR_ROWS, _FAR_VALUES = (16, 256), 1 << 20
 _ROUGH_FAR_ROWS = 24
-_ROUND_ENOUGH = 1e-9
 
 Line = tuple[np.ndarray, np.ndarray]  # a move for each center, and the fractions of it to try
 
@@ -66,40 +67,19 @@ def _towards_far_rows(clusters: Clusters, centers: np.ndarray, rough: bool) -> L
     """To the middle of the smallest ball around each cluster's farthest rows, which for a high β are what matters."""
     count = _ROUGH_FAR_ROWS if rough else int(np.clip(_FAR_VALUES // centers.size, *_FAR_ROWS))
     far = clusters.top_rows(partial(_distances, centers=centers), count)
-    present, labels = np.unique(far.labels, return_inverse=True)
-    points, middles = clusters.space.forward(far.raw), centers.copy()
-    columns = np.unique(points.indices) if is_sparse(points) else np.arange(points.shape[1])
-    middles[present] = 0.0
-    middles[np.ix_(present, columns)] = _smallest_balls(as_float64(points[:, columns]), labels, 2 * count)
+    points, shares = clusters.space.forward(far.raw), np.zeros(len(far.labels))
+    present, starts = np.unique(far.labels, return_index=True)
+    for start, stop in pairwise([*starts, len(shares)]):
+        ball = points[start:stop]
+        balance_ball(CenterIndex(ball).squared_distances(ball), 2 * count, np.empty(stop - start), shares[start:stop])
+    middles = centers.copy()
+    middles[present] = to_dense(points[starts])
+    middles += offset_sums(points, shares, far.labels, middles)
     return middles - centers, 0.25 ** np.arange(5) if rough else 0.5 ** np.arange(14)
 
 
 def _distances(block: Block, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
     return assigned_distances(block.points, labels, centers)
-
-
-def _smallest_balls(points: Matrix, labels: np.ndarray, most_iterations: int) -> np.ndarray:
-    """The middle of each ball, for sorted labels without gaps, by pairwise Frank-Wolfe steps on the dual problem.
-
-    A middle is a weighted mean of its rows. A step shifts weight from the nearest row that has any to the farthest.
-    """
-    sizes = np.bincount(labels)
-    firsts, balls = np.cumsum(sizes) - sizes, np.arange(len(sizes))
-    members = firsts[:, None] + np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
-    shares, middles = np.zeros(len(labels)), to_dense(points[firsts])
-    shares[firsts] = 1.0
-    for _ in range(most_iterations):
-        squared = assigned_distances(points, labels, middles)
-        far = members[balls, squared[members].argmax(axis=1)]
-        near = members[balls, np.where(shares > 0, squared, np.inf)[members].argmin(axis=1)]
-        gaps, moves = squared[far] - squared[near], to_dense(points[far] - points[near])
-        if not (open_balls := gaps > _ROUND_ENOUGH * squared[far]).any():
-            break
-        shifts = np.minimum(shares[near], gaps * open_balls / np.where(open_balls, 2 * squared_norms(moves), 1.0))
-        shares[far] += shifts
-        shares[near] -= shifts
-        middles += shifts[:, None] * moves
-    return middles
 
 
 def _costs_along(
