@@ -193,7 +193,7 @@ def _insert(state: np.ndarray, count: int, center: int) -> int:
 def _refill(distances: np.ndarray, candidate_of: np.ndarray, state: np.ndarray, count: int) -> None:
     """Clusters chose the same point, so the spare centers move onto the rows served worst, as they do in a fit."""
     while count < len(state):
-        worst, worst_gap = 0, 0.0
+        worst, worst_gap = np.intp(0), 0.0
         for v in range(len(candidate_of)):
             gap = np.inf
             for cluster in range(count):
@@ -239,7 +239,7 @@ def descend(
                     state_clusters[slot, cluster] = key
                     at += 1 + covers[at]
 
-            at, count, state_slot = state_covers[slot], 0, slot
+            at, count, state_slot = state_covers[slot], np.intp(0), slot  # a literal would be compiled for itself
             for cluster in range(k):
                 key = state_clusters[state_slot, cluster]
                 slot = key & (len(cluster_keys) - 1)

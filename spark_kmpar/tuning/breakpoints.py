@@ -35,7 +35,15 @@ def enumerate_seedings(geometry: Geometry, draws: np.ndarray, low: float, high: 
 
 
 def seeds_at(geometry: Geometry, draws: np.ndarray, alpha: float) -> np.ndarray:
-    return enumerate_seedings(geometry, draws, alpha, alpha).seeds[0]
+    """The seeds for one α, and each row of `draws`."""
+    seeds = [geometry.candidate_of[(draws[:, 0] * len(geometry.truth)).astype(np.intp)]]
+    nearest, alphas = geometry.distances[seeds[0]], np.full(len(draws), alpha)
+    for draw in draws.T[1 : len(geometry.distances)]:
+        keys, logs = _by_falling_distance(nearest)
+        places = _place_of_pick(logs, alphas, draw[:, None])
+        seeds.append(geometry.candidate_of[keys[np.arange(len(draws)), places] & ID_BITS])
+        nearest = np.minimum(nearest, geometry.distances[seeds[-1]])
+    return np.column_stack(seeds)
 
 
 def _walk(geometry: Geometry, draws: np.ndarray, root: Seedings, nearest: np.ndarray) -> Iterator[Seedings]:
@@ -58,10 +66,7 @@ def _walk(geometry: Geometry, draws: np.ndarray, root: Seedings, nearest: np.nda
 
 def _branch(nearest: np.ndarray, edges: np.ndarray, draw: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One round from each node: the children's edges, their parents, and the points that they pick."""
-    keys = sorted_keys(nearest)[:, ::-1]
-    falling = (keys & ~ID_BITS).view(np.float64)
-    with np.errstate(divide="ignore"):
-        logs = np.maximum(np.log(falling / falling[:, :1]), _LOG_OF_ZERO)
+    keys, logs = _by_falling_distance(nearest)
     at_low, at_high = (_place_of_pick(logs, alphas, draw) for alphas in (edges[:-1], edges[1:]))
 
     counts = np.maximum(at_low - at_high, 0) + 1
@@ -76,12 +81,20 @@ def _branch(nearest: np.ndarray, edges: np.ndarray, draw: float) -> tuple[np.nda
     return np.append(starts, edges[-1]), parents, keys[parents, places] & ID_BITS
 
 
+def _by_falling_distance(nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, its sorted keys, and the logarithm of each distance over the largest."""
+    keys = sorted_keys(nearest)[:, ::-1]
+    falling = (keys & ~ID_BITS).view(np.float64)
+    with np.errstate(divide="ignore"):
+        return keys, np.maximum(np.log(falling / falling[:, :1]), _LOG_OF_ZERO)
+
+
 def _odds(logs: np.ndarray, alphas: np.ndarray) -> np.ndarray:
     odds = logs * np.maximum(alphas, _LEAST_ALPHA)[:, None]
     return np.exp(odds, out=odds)
 
 
-def _place_of_pick(logs: np.ndarray, alphas: np.ndarray, draw: float) -> np.ndarray:
+def _place_of_pick(logs: np.ndarray, alphas: np.ndarray, draw: float | np.ndarray) -> np.ndarray:
     running = np.cumsum(_odds(logs, alphas), axis=1)
     return (running > draw * running[:, -1:]).argmax(axis=1)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 
-from spark_kmpar.evaluate.agreement import hamming_error
+from spark_kmpar.kernels.matching import match_tables
 from spark_kmpar.tuning.breakpoints import PRECISION, enumerate_seedings
 from spark_kmpar.tuning.instance import Geometry
 from spark_kmpar.tuning.medoid_search import MedoidSearch
@@ -14,7 +13,6 @@ from spark_kmpar.tuning.settings import TuneSettings
 
 _NARROWEST = 100 * PRECISION  # a narrower interval may only be the rounding of one breakpoint
 _CELLS_AT_ONCE = 1 << 17
-_MOST_PERMUTED = 5
 _DIGITS = 11  # mean errors that agree this far are equal
 
 
@@ -48,24 +46,11 @@ def trace_curve(geometry: Geometry, draws: np.ndarray, settings: TuneSettings) -
 
 def count_mistakes(tables: np.ndarray, cost: str) -> np.ndarray:
     """The rows that are wrong, for a stack of labels × clusters tables."""
-    rows = tables[0].sum()
-    mistakes = rows - tables.max(axis=1).sum(axis=1)
-    if cost == "hamming":
-        # Where no two clusters have the same commonest label, those labels are the best matching.
-        favourites = np.sort(tables.argmax(axis=1), axis=1)
-        contested = np.flatnonzero((favourites[:, 1:] == favourites[:, :-1]).any(axis=1))
-        mistakes[contested] = _unmatched(tables[contested], rows)
-    return mistakes
-
-
-def _unmatched(tables: np.ndarray, rows: int) -> np.ndarray:
-    _, labels, clusters = tables.shape
-    if labels > _MOST_PERMUTED:
-        return np.rint([rows * hamming_error(table) for table in tables])
-    # With so few labels, trying all matchings on the whole stack beats a call for each table.
-    matchings, cells = np.array(list(permutations(range(labels), clusters))), tables.transpose(2, 1, 0).copy()
-    matched = np.sum([cells[cluster][matchings[:, cluster]] for cluster in range(clusters)], axis=0, dtype=np.int32)
-    return rows - matched.max(axis=0)
+    if cost == "majority":
+        return tables[0].sum() - tables.max(axis=1).sum(axis=1)
+    matched = np.empty(len(tables), np.int64)
+    match_tables(tables.astype(np.int32, copy=False), tuple(np.empty((6, tables.shape[1] + 1), np.int64)), matched)
+    return tables[0].sum() - matched
 
 
 @dataclass(frozen=True)

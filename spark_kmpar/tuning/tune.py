@@ -121,16 +121,15 @@ def _judge(
     instance = instances[number]
     geometry = Geometry.of(instance)
     draws = generator(settings.seed, f"held out {number}").random((seedings, instance.classes))
-    tuned, plain = (np.array([seeds_at(geometry, row, alpha) for row in draws]) for alpha in (optimum.alpha, 2.0))
+    tuned, plain = (seeds_at(geometry, draws, alpha) for alpha in (optimum.alpha, 2.0))
     search = MedoidSearch(geometry, plain.shape[1])
     stacks = []
     for seeds, beta in ((tuned, optimum.beta), (plain, 2.0)):
         states, reached = search.run(seeds, [beta], settings.steps)
         stacks.append(search.tables(states)[reached[:, 0]])
     stacks.append(np.array([_table_with_means(geometry, seeds, settings.steps) for seeds in plain]))
-    return np.array([[count_mistakes(tables, cost).mean() for cost in COSTS] for tables in stacks]) / len(
-        instance.truth
-    )
+    mistakes = [[count_mistakes(tables, cost).mean() for cost in COSTS] for tables in stacks]
+    return np.array(mistakes) / len(instance.truth)
 
 
 def _table_with_means(geometry: Geometry, seeds: np.ndarray, steps: int) -> np.ndarray:
