@@ -29,7 +29,7 @@ from spark_kmpar.evaluate.labelled import MOST_CLUSTERS, Labeller
 from spark_kmpar.kmeans.settings import DEFAULT_SEED, require_choice
 from spark_kmpar.spark.features import feature_names, find_field
 from spark_kmpar.spark.ingest import INVALID_ROWS_REMEDY, require_batch
-from spark_kmpar.spark.params import ClusteringParams, KeywordParams, getter, param, setter
+from spark_kmpar.spark.params import ClusteringParams, KeywordParams, ScalingParams, getter, param, setter
 from spark_kmpar.spark.persistence import Saveable
 
 MOST_LABEL_PAIRS = 1_000_000
@@ -37,7 +37,7 @@ MOST_LABEL_PAIRS = 1_000_000
 _OTHER_OUTPUTS = ("distanceCol", "probabilityCol", "logLikelihoodCol")
 
 
-class ClusteringEvaluator(KeywordParams, Evaluator, ClusteringParams, Saveable):
+class ClusteringEvaluator(KeywordParams, Evaluator, ScalingParams, Saveable):
     """The exact silhouette, in place of `pyspark.ml.evaluation.ClusteringEvaluator`.
 
     Takes MLlib's params by keyword, and `inputCols`, `standardize` and `handleInvalid`. Rows without a cluster are
@@ -48,15 +48,13 @@ class ClusteringEvaluator(KeywordParams, Evaluator, ClusteringParams, Saveable):
 
     metricName = param("metricName", "the metric: 'silhouette'.", TypeConverters.toString)
     distanceMeasure = param("distanceMeasure", "'squaredEuclidean' or 'cosine'.", TypeConverters.toString)
-    standardize = param("standardize", "whether each feature is scaled to variance 1.", TypeConverters.toBoolean)
 
     getMetricName, setMetricName = getter("metricName"), setter("metricName")
     getDistanceMeasure, setDistanceMeasure = getter("distanceMeasure"), setter("distanceMeasure")
-    getStandardize, setStandardize = getter("standardize"), setter("standardize")
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
-        self._setDefault(metricName="silhouette", distanceMeasure="squaredEuclidean", standardize=False)
+        self._setDefault(metricName="silhouette", distanceMeasure="squaredEuclidean")
 
     def _evaluate(self, dataset: DataFrame) -> float:
         with self._open_labelled(dataset) as (data, labeller, _):

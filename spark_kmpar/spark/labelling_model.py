@@ -12,7 +12,7 @@ from pyspark.sql.types import DoubleType
 from spark_kmpar.data.arrays import checked_points
 from spark_kmpar.data.matrix import Matrix, to_sparse
 from spark_kmpar.kmeans.result import Centers
-from spark_kmpar.spark.params import ClusteringParams, getter, param, setter
+from spark_kmpar.spark.params import ScalingParams, getter, param, setter
 from spark_kmpar.spark.persistence import Saveable
 from spark_kmpar.spark.row_outputs import RowFunction
 from spark_kmpar.spark.transform import Output, cluster_output, with_outputs
@@ -29,18 +29,16 @@ def single_row(value: Any, dimension: int, *, unit_length: bool = False) -> Matr
     return checked_points(rows, dimension, unit_length=unit_length)
 
 
-class LabellingParams(ClusteringParams):
+class LabellingParams(ScalingParams):
     k = param("k", "the number of clusters.", TypeConverters.toInt)
     distanceCol = param("distanceCol", "the output column for the distance to its center.", TypeConverters.toString)
-    standardize = param("standardize", "whether each feature is scaled to variance 1.", TypeConverters.toBoolean)
 
     getK, setK = getter("k"), setter("k")
     getDistanceCol, setDistanceCol = getter("distanceCol"), setter("distanceCol")
-    getStandardize, setStandardize = getter("standardize"), setter("standardize")
 
     def __init__(self) -> None:
         super().__init__()
-        self._setDefault(k=2, standardize=False)
+        self._setDefault(k=2)
 
 
 class LabellingModel(Model, LabellingParams, Saveable, Generic[Summary]):

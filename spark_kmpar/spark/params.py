@@ -128,3 +128,15 @@ class ClusteringParams(Params):
             storage_level=getattr(StorageLevel, self.getIntermediateStorageLevel()),
             k=getter("k")(self) if self.hasParam("k") else None,
         )
+
+
+class ScalingParams(ClusteringParams):
+    """For those that measure distances in a space of their own choice. A tree takes its model's."""
+
+    standardize = param("standardize", "whether each feature is scaled to variance 1.", TypeConverters.toBoolean)
+
+    getStandardize, setStandardize = getter("standardize"), setter("standardize")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(standardize=False)
