@@ -66,8 +66,9 @@ class Hierarchy:
         """Each leaf's cluster, from 0 to k - 1, once all but the last k - 1 merges are made."""
         count = len(self.leaves)
         roots = np.arange(2 * count - k)
-        for merge in reversed(range(count - k)):
-            roots[self.merges[merge, :2].astype(np.intp)] = roots[count + merge]
+        roots[self.merges[: count - k, :2].astype(np.intp)] = roots[count:, None].copy()  # so far, the parents
+        for _ in range(count.bit_length()):  # each turn doubles the way that a node has gone up
+            roots = roots[roots]
         return np.unique(roots[:count], return_inverse=True)[1]
 
 
