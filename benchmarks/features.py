@@ -8,6 +8,7 @@ The first call loads a feature's kernels. With NUMBA_CACHE_DIR set to an empty f
 
 import argparse
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from contenders import Run, stock_session, timed
 from pyspark.ml import clustering, evaluation
 from pyspark.ml.feature import VectorAssembler
 from scipy.cluster import hierarchy
-from sklearn import cluster, metrics, mixture, preprocessing
+from sklearn import cluster, exceptions, metrics, mixture, preprocessing
 from tables import Table, documents, mixed
 from workloads import blobs, print_table
 
@@ -34,7 +35,7 @@ OBJECTIVES = {
     "k-medians": ({"objective": "k-medians"}, textbook.median_steps),
     "k-centers": ({"objective": "k-centers"}, textbook.farthest_first),
 }
-KS, INSTANCES = range(2, 31), 20
+KS, INSTANCES = range(2, 31), 4
 NOISE = {"spiral": 0.2, "chainlink": 0.04}  # about a twentieth of the gap between their clusters
 PLAIN = "our fit"
 
@@ -53,7 +54,7 @@ class InMemory:
 
     @cached_property
     def plain(self) -> Run:
-        return fastest(lambda: local.kmeans(self.table.rows, self.table.k))
+        return fastest(lambda: local.kmeans(self.table.rows, self.table.k), least=2)
 
     def races(self) -> dict[str, Race]:
         table, X, k = self.table, self.table.rows, self.table.k
@@ -75,8 +76,10 @@ class InMemory:
 
         def gaussians(covariance):
             ours = partial(local.gaussian_mixture, X, k, covariance=covariance)
-            theirs = mixture.GaussianMixture(k, covariance_type=covariance[:4], random_state=0)
-            return Race(ours) if table.is_sparse else against_peer(ours, partial(theirs.fit_predict, X))
+            theirs = mixture.GaussianMixture(k, covariance_type=covariance[:4], max_iter=10, random_state=0)
+            return (
+                Race(ours) if table.is_sparse else Race(ours, "scikit-learn, 10 steps", partial(theirs.fit_predict, X))
+            )
 
         def linked(method):
             ours = partial(local.linkage, X, k, method=method)
@@ -122,7 +125,7 @@ class OnSpark:
 
     @cached_property
     def plain(self) -> Run:
-        return fastest(self.fit)
+        return fastest(self.fit, least=3)
 
     def races(self) -> dict[str, Race]:
         df, columns, model = self.df, self.columns, self.plain.model
@@ -169,9 +172,9 @@ class OnSpark:
         }
 
 
-def fastest(action: Callable[[], Any]) -> Run:
+def fastest(action: Callable[[], Any], least: int = 1) -> Run:
     """The best of up to three runs, as far as a second allows."""
-    runs = [timed(action)]
+    runs = [timed(action) for _ in range(least)]
     while len(runs) < 3 and sum(run.seconds for run in runs) < 1:
         runs.append(timed(action))
     return min(runs, key=lambda run: run.seconds)
@@ -225,6 +228,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["local", "spark", "shapes"])
     parser.add_argument("--features", type=lambda names: names.split(","), help="names from the first column")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", category=exceptions.ConvergenceWarning)
     tables, titles = [mixed(3_000, 3, 6), mixed(400_000, 10, 16)], ["3,000 × 7, k=6", "400,000 × 14, k=16"]
     if options.only in (None, "local"):
         inputs = [InMemory(table) for table in (*tables, documents(30_000, 10_000, 8))]
