@@ -3,6 +3,7 @@
 import numpy as np
 
 from spark_kmpar.kernels.jit import kernel
+from spark_kmpar.kernels.lanes import lowest_bit, take_marks, without_lowest_bit
 
 
 @kernel
@@ -16,25 +17,34 @@ def _descend(codes: np.ndarray, values: np.ndarray, nodes: tuple, node: int, row
 @kernel
 def find_leaves(codes: np.ndarray, values: np.ndarray, nodes: tuple, leaves: np.ndarray) -> None:
     for row in range(len(leaves)):
-        leaves[row] = _descend(codes, values, nodes, 0, row)
+        leaves[row] = _descend(codes, values, nodes, np.intp(0), row)  # a literal would be compiled for itself
 
 
 @kernel
-def _cheapest_prefix(codes: np.ndarray, rows: np.ndarray, gains: np.ndarray, bins: np.ndarray) -> tuple[float, int]:
-    """The least sum of `gains` over the rows up to a code, with a row left on each side; and that code."""
-    low, high = codes[rows[0]], codes[rows[0]]
+def _cheapest_prefix(
+    codes: np.ndarray, start: int, rows: np.ndarray, gains: np.ndarray, sums: tuple
+) -> tuple[float, int]:
+    """The least sum of `gains` over the rows up to a code, with a row left on each side; and that code.
+
+    `sums` is cleared space for the codes from `start` on: a bin for each, and a mark for those that occur.
+    """
+    bins, marks = sums
+    low = high = codes[rows[0]] - start
     for i in range(len(rows)):
-        code = codes[np.uintp(rows[i])]
-        bins[np.uintp(code)] += gains[i]
-        low, high = min(low, code), max(high, code)
-    running, best, best_code = 0.0, np.inf, -1
-    for code in range(low, high):
-        running += bins[np.uintp(code)]
-        bins[np.uintp(code)] = 0.0
-        if running < best:
-            best, best_code = running, code
-    bins[high] = 0.0
-    return best, best_code
+        place = codes[np.uintp(rows[i])] - start
+        bins[np.uintp(place)] += gains[i]
+        marks[np.uintp(place)] = 1
+        low, high = min(low, place), max(high, place)
+    running, best, best_place = 0.0, np.inf, -1
+    for first in range(low, high + 1, 64):
+        bits = take_marks(marks, first)
+        while bits:
+            place, bits = first + lowest_bit(bits), without_lowest_bit(bits)
+            running += bins[np.uintp(place)]
+            bins[np.uintp(place)] = 0.0
+            if running < best and place < high:
+                best, best_place = running, place
+    return best, start + best_place
 
 
 @kernel
@@ -43,9 +53,9 @@ def refit_cuts(ranked: tuple, nodes: tuple, leaves: np.ndarray, columns: np.ndar
 
     A cut may keep its column or take one of `columns`. Updates the columns and thresholds of `nodes`, and `leaves`.
     """
-    codes, values, costs = ranked
+    codes, values, starts, costs = ranked
     column, threshold, right, cluster = nodes
-    bins, gains, rows, spare, others, spans = scratch
+    sums, gains, rows, spare, others, spans = scratch
     spans[0, 0], spans[0, 1] = 0, len(rows)
     for node in range(len(column)):
         if column[node] < 0:
@@ -62,7 +72,7 @@ def refit_cuts(ranked: tuple, nodes: tuple, leaves: np.ndarray, columns: np.ndar
             best += gains[i] * is_left
         for turn in range(len(columns) + 1 if len(here) else 0):
             j = columns[turn - 1] if turn else column[node]
-            total, code = _cheapest_prefix(codes[j], here, gains, bins)
+            total, code = _cheapest_prefix(codes[j], starts[j], here, gains, sums)
             if total < best - 1e-13 * scale:
                 best, column[node], threshold[node] = total, j, values[code]
 
@@ -82,12 +92,13 @@ def refit_cuts(ranked: tuple, nodes: tuple, leaves: np.ndarray, columns: np.ndar
 
 
 @kernel
-def cheapest_split(codes: np.ndarray, rows: np.ndarray, costs: np.ndarray, totals: np.ndarray) -> tuple[float, int]:
+def cheapest_split(
+    codes: np.ndarray, rows: np.ndarray, costs: np.ndarray, totals: np.ndarray, left: np.ndarray
+) -> tuple[float, int]:
     """For `rows` in the order of their `codes`: the least cost with one center on each side, and the rows on the left.
 
-    `totals` holds each center's cost for all of `rows`.
+    `totals` holds each center's cost for all of `rows`, and `left` as many zeros.
     """
-    left = np.zeros(len(totals))
     best, best_count = np.inf, 0
     for i in range(len(rows) - 1):
         for c in range(len(totals)):

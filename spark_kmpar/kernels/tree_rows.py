@@ -2,64 +2,98 @@
 
 import numpy as np
 
-from spark_kmpar.kernels.jit import kernel
+from spark_kmpar.kernels.jit import kernel, summing_kernel
+from spark_kmpar.kernels.lanes import absolute, at_most, fill_marked, lowest_bit, without_lowest_bit
+from spark_kmpar.kernels.simd import VECTOR_BYTES, load, multiply_add, splat, store
 
-_BATCH = 128
+LANES = VECTOR_BYTES // 8
+BATCH = 64  # rows, one for each bit of a mask
+STRIDE = BATCH + 8  # from one column of a tile to the next; at a power of two they would evict each other
+_WORTH_SKIPPING = 15  # nodes; fewer take less time than a mispredicted branch
 
 
 @kernel
-def route_rows(
-    values: np.ndarray, nodes: tuple[np.ndarray, np.ndarray, np.ndarray], leaves: np.ndarray, margins: np.ndarray
-) -> None:
-    """Finds each row's leaf, or -1 where a tested value is NaN. `nodes` holds columns, thresholds and both children.
+def route_rows(values: np.ndarray, tested: np.ndarray, nodes: tuple, scratch: tuple, out: tuple) -> None:
+    """Finds each row's leaf in each of several trees, whose nodes stand end to end. A tested NaN leads to none.
 
+    `nodes` holds each node's place among the `tested` columns, its threshold, and the end of its subtree.
+    `leaves` has room for whole batches.
     Narrows margins[node] to the largest value that goes left and the smallest that goes right.
-    A batch of rows descends level by level and without branches, since no CPU can predict a row's turns.
+    No CPU can predict a row's turns, so a batch of rows descends at once, as a mask of bits.
     """
-    column, threshold, children = nodes
-    waiting, signs = np.empty(_BATCH, np.uintp), np.ones(2)
-    signs[1] = -1.0
-    for start in range(0, len(values), _BATCH):
-        count = min(_BATCH, len(values) - start)
+    (place, threshold, end), (tile, masks), (leaves, margins) = nodes, scratch, out
+    for start in range(0, len(values), BATCH):
+        count = BATCH if start + BATCH <= len(values) else len(values) - start
         for i in range(count):
-            waiting[i], leaves[start + i] = start + i, 0
-        while count and column[0] >= 0:
-            kept = 0
-            for i in range(count):
-                row = waiting[i]
-                node = np.uintp(leaves[row])
-                value = values[row, np.uintp(column[node])]
-                side = np.uintp(value > threshold[node])
-                if (value - margins[node, side]) * signs[side] > 0:
-                    margins[node, side] = value
-                child = children[node, side]
-                if value != value:
-                    leaves[row] = -1
-                    continue
-                leaves[row], waiting[kept] = child, row
-                kept += column[np.uintp(child)] >= 0
-            count = kept
+            for j in range(len(tested)):
+                tile[np.uintp(j * STRIDE + i)] = values[np.uintp(start + i), np.uintp(tested[j])]
+        node = 0
+        for tree in range(len(leaves)):
+            root, masks[node] = node, -1 if count == BATCH else ~(-1 << count)
+            while node < end[root]:
+                rows, first = masks[node], place[node] * STRIDE
+                if first < 0:
+                    fill_marked(leaves, tree * leaves.shape[1] + start, rows, node - root)
+                elif end[node] - node > _WORTH_SKIPPING and not rows:
+                    node = end[node] - 1
+                else:
+                    left = right = 0
+                    for lane in range(0, BATCH, LANES):
+                        x = load(tile, first + lane)
+                        left |= at_most(x, splat(tile, margins[node, 0])) << lane
+                        right |= at_most(splat(tile, margins[node, 1]), x) << lane
+                    within = rows & ~(left | right)
+                    while within:
+                        i, within = lowest_bit(within), without_lowest_bit(within)
+                        value = tile[first + i]
+                        if value <= threshold[node]:
+                            left, margins[node, 0] = left | 1 << i, max(margins[node, 0], value)
+                        elif value > threshold[node]:
+                            right, margins[node, 1] = right | 1 << i, min(margins[node, 1], value)
+                    masks[node + 1], masks[end[node + 1]] = rows & left, rows & right
+                node += 1
+
+
+@summing_kernel
+def add_leaf_sums(rows: tuple, leaves: np.ndarray, cluster: np.ndarray, centers: np.ndarray, out: tuple) -> None:
+    """Counts the rows and weight of each leaf, apart by whether its cluster is their reference's.
+
+    Also adds up each cluster's weighted offsets and squared distances from its center, if `centers` has columns.
+    """
+    (points, copies, weights, reference), (tallies, offsets, costs) = rows, out
+    for i in range(len(leaves)):
+        leaf, weight = np.uintp(leaves[i]), weights[i]
+        label, agrees = np.uintp(cluster[leaf]), np.uintp(cluster[leaf] == reference[i])
+        tallies[leaf, agrees, 0] += copies[i]
+        tallies[leaf, agrees, 1] += weight
+        total = 0.0
+        for j in range(centers.shape[1]):
+            gap = points[i, j] - centers[label, j]
+            offsets[label, j] += weight * gap
+            total += gap * gap
+        costs[label] += weight * total
 
 
 @kernel
-def fill_distances(points: np.ndarray, centers: np.ndarray, manhattan: bool, scratch: tuple, out: np.ndarray) -> None:
-    """Squared Euclidean or Manhattan distances, rows × centers. Vector lanes hold rows, so few centers are fast too."""
-    tile, totals = scratch
-    for start in range(0, len(points), len(totals)):
-        count = min(len(totals), len(points) - start)
+def fill_distances(points: np.ndarray, centers: np.ndarray, manhattan: bool, tile: np.ndarray, out: np.ndarray) -> None:
+    """Squared Euclidean or Manhattan distances, rows × centers. Vector lanes hold rows, so few centers are fast too.
+
+    `tile` is scratch space for d + 1 vectors.
+    """
+    width, one = points.shape[1], splat(tile, 1.0)
+    for start in range(0, len(points), LANES):
+        count = LANES if start + LANES <= len(points) else len(points) - start
         for i in range(count):
-            for j in range(len(tile)):
-                tile[j, i] = points[start + i, j]
+            for j in range(width):
+                tile[np.uintp(j * LANES + i)] = points[np.uintp(start + i), j]
         for c in range(len(centers)):
+            total = splat(tile, 0.0)
+            for j in range(width):
+                gap = multiply_add(splat(tile, -centers[c, j]), one, load(tile, j * LANES))
+                total = multiply_add(absolute(gap), one, total) if manhattan else multiply_add(gap, gap, total)
+            store(tile, width * LANES, total)
             for i in range(count):
-                totals[i] = 0.0
-            for j in range(len(tile)):
-                coordinate = centers[c, j]
-                for i in range(count):
-                    gap = tile[j, i] - coordinate
-                    totals[i] += abs(gap) if manhattan else gap * gap
-            for i in range(count):
-                out[start + i, c] = totals[i]
+                out[np.uintp(start + i), c] = tile[np.uintp(width * LANES + i)]
 
 
 @kernel

@@ -46,7 +46,7 @@ def _best_split(problem: Problem, rows: np.ndarray) -> _Split | None:
     def best_in(column: int) -> tuple[float, int]:
         codes = ranked.codes[column][rows]
         order = codes.argsort()
-        cost, count = cheapest_split(codes[order], order, costs, totals)
+        cost, count = cheapest_split(codes[order], order, costs, totals, np.zeros(len(totals)))
         return cost, codes[order[count - 1]]
 
     found = list((map_threads if len(rows) >= _WORTH_THREADS else map)(best_in, range(len(ranked))))

@@ -15,12 +15,30 @@ DEPTH_PRICE = 0.03  # ExShallow's λ
 
 _DEPTH_TABLE_WORK = 1 << 22
 _MOST_EXACT_WORK, _CUTS_BEYOND_IT = 1 << 22, 32  # rows × centers × columns, at one node of a sample
+_FEW_VALUES, _PROMISING, _MUCH_THE_SAME = 1 << 19, 8, 0.7  # rows × columns; columns; a share of the centers
+
+
+class Outlook(NamedTuple):
+    """Ex-Greedy often parts one center at a time from hundreds, which leaves most columns' scores much the same."""
+
+    scores: np.ndarray  # each column's best, when it was last tried on the way to this node
+    centers: int  # how many there were when all columns were last tried
+
+    def promising(self, centers: int) -> np.ndarray | None:
+        """The columns to try at a node of so many centers; None for all."""
+        return self.scores.argsort(kind="stable")[:_PROMISING] if centers > _MUCH_THE_SAME * self.centers else None
+
+    def after(self, sweep: Sweep) -> "Outlook":
+        scores = self.scores.copy()
+        scores[sweep.centers.columns] = sweep.scores.min(axis=1)
+        return Outlook(scores, sweep.scores.shape[1] if len(sweep.scores) == len(scores) else self.centers)
 
 
 class Node(NamedTuple):
     rows: np.ndarray
     centers: np.ndarray
     turns: np.ndarray  # columns × 2: whether the path to the node goes left, or right, on that column
+    outlook: Outlook | None = None
 
     @classmethod
     def root(cls, problem: Problem) -> "Node":
@@ -29,8 +47,8 @@ class Node(NamedTuple):
     def cut(self, problem: Problem, column: int, threshold: float) -> "Cut[Node]":
         rows_left = problem.rows.ranked.at(column, self.rows) <= threshold
         centers_left = problem.coordinates[column, self.centers] <= threshold
-        left = Node(self.rows[rows_left], self.centers[centers_left], self.turns.copy())
-        right = Node(self.rows[~rows_left], self.centers[~centers_left], self.turns.copy())
+        left = Node(self.rows[rows_left], self.centers[centers_left], self.turns.copy(), self.outlook)
+        right = Node(self.rows[~rows_left], self.centers[~centers_left], self.turns.copy(), self.outlook)
         left.turns[column, 0] = right.turns[column, 1] = True
         return Cut(column, threshold, left, right)
 
@@ -92,22 +110,31 @@ class Grower:
         is_shallow = self._depth_price and len(node.rows) >= len(node.centers)
         # A node whose rows all lie on centers costs nothing, but depth should still settle its ties.
         depth = self._depth_term(node, max(least.sum(), 1e-9 * regrets.sum())) if is_shallow else None
-        columns = self._shortlist(node.centers) if self._shortlist else None
-        best = self._best(node, mistakes, columns, depth)
-        if best is None and (columns is not None or depth is not None):
-            best = self._best(node, mistakes, None, None)
-        return node.cut(self._problem, *best) if best else node.cheapest_center(self._problem)
+        cut = self._cut(node, mistakes, self._columns(node), depth)
+        return cut or self._cut(node, mistakes, None, None) or node.cheapest_center(self._problem)
 
-    def _best(
+    def _columns(self, node: Node) -> np.ndarray | None:
+        if self._shortlist:
+            return self._shortlist(node.centers)
+        return node.outlook.promising(len(node.centers)) if node.outlook else None
+
+    def _cut(
         self, node: Node, mistakes: NodeRows, columns: np.ndarray | None, depth: DepthTerm | None
-    ) -> tuple[int, float] | None:
-        sweep = Sweep.of(self._problem, node.centers, mistakes, columns, depth)
+    ) -> Cut[Node] | None:
+        problem = self._problem
+        sweep = Sweep.of(problem, node.centers, mistakes, columns, depth)
         sweep.prefer_varying_columns()
+        values = 0 if problem.rows.is_whole else len(node.rows) * len(problem.coordinates)  # whole data is done exactly
+        if values > _FEW_VALUES and not (self._shortlist or self._depth_price):
+            node = node._replace(outlook=(node.outlook or Outlook(np.zeros(len(sweep.scores)), 0)).after(sweep))
+        elif node.outlook:
+            node = node._replace(outlook=None)
         if len(node.centers) > 2:  # of two centers, a mistake can only go to the other
-            if not self._problem.rows.is_whole and len(node.rows) * sweep.scores.size > _MOST_EXACT_WORK:
+            if values * len(node.centers) > _MOST_EXACT_WORK:
                 sweep.keep_best(_CUTS_BEYOND_IT)
-            sweep.add_detours(self._problem.costs)
-        return sweep.best()
+            sweep.add_detours(problem.costs)
+        best = sweep.best()
+        return node.cut(problem, *best) if best else None
 
     def _depth_term(self, node: Node, node_cost: float) -> DepthTerm:
         """An expected depth takes k steps to find, so with many centers the share of rows on the left is rounded."""

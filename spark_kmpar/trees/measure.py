@@ -10,10 +10,11 @@ import numpy as np
 from spark_kmpar.data.block import Block
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.distances import CenterIndex, offset_sums
-from spark_kmpar.data.matrix import squared_norms
+from spark_kmpar.data.matrix import is_sparse, read_only, squared_norms
+from spark_kmpar.kernels.tree_rows import add_leaf_sums
 from spark_kmpar.kmeans.objective import Objective
 from spark_kmpar.trees.metric import Metric
-from spark_kmpar.trees.tree import Tree
+from spark_kmpar.trees.tree import Tree, route_all
 
 
 class Entrant(NamedTuple):
@@ -79,20 +80,29 @@ def _measure_block(
     block: Block, entrants: Sequence[Entrant], metric: Metric, index: CenterIndex, ids: np.ndarray
 ) -> Measured:
     nearest, squared, _ = index.nearest(block.points)
-    measurements = [_measure_tree(block, entrant, metric, ids[nearest]) for entrant in entrants]
+    reference, routes = ids[nearest], route_all([entrant.tree for entrant in entrants], block.raw)
+    measurements = [
+        _measure_tree(block, entrant, metric, reference, *route)
+        for entrant, route in zip(entrants, routes, strict=True)
+    ]
     return float(metric.objective.cost(squared, block.weights)), measurements
 
 
-def _measure_tree(block: Block, entrant: Entrant, metric: Metric, reference: np.ndarray) -> TreeMeasurement:
+def _measure_tree(
+    block: Block, entrant: Entrant, metric: Metric, reference: np.ndarray, leaves: np.ndarray, margins: np.ndarray
+) -> TreeMeasurement:
     tree, centers = entrant
-    leaves, margins = tree.route(block.raw)
-    labels = tree.cluster[leaves]
-    places = 2 * leaves + (labels == reference)
-    rows = block.rows_per_label(places, 2 * len(tree)).reshape(-1, 2)
-    weights = np.bincount(places, block.weights, 2 * len(tree)).reshape(-1, 2)
-    counts = LeafCounts(rows.sum(axis=1), rows[:, 1], weights.sum(axis=1), weights[:, 1])
-    costs = offsets = np.zeros(0)
-    if centers is not None:
+    no_columns = np.zeros((tree.cluster.max() + 1, 0))
+    # The usual case takes one reading of the rows. In the others, the kernel only counts.
+    at_once = centers is not None and metric.objective.is_k_means and not is_sparse(block.points)
+    points, means = (block.points, centers) if at_once and centers is not None else (no_columns, no_columns)
+    tallies, offsets, costs = np.zeros((len(tree), 2, 2)), np.zeros(means.shape), np.zeros(len(means))
+    rows = read_only(points), read_only(block.packed.all_counts()), read_only(block.weights), reference
+    add_leaf_sums(rows, leaves, tree.cluster, read_only(means), (tallies, offsets, costs))
+    if centers is not None and not at_once:
+        labels = tree.cluster[leaves]
         costs = metric.cluster_costs(block.points, block.weights, labels, centers)
         offsets = offset_sums(block.points, block.weights, labels, centers) if metric.objective.is_k_means else offsets
+    sizes, weights = tallies[:, :, 0].astype(np.int64), tallies[:, :, 1]
+    counts = LeafCounts(sizes.sum(axis=1), sizes[:, 1], weights.sum(axis=1), weights[:, 1])
     return TreeMeasurement(costs, offsets, counts, margins)

@@ -84,10 +84,7 @@ class Problem:
 
     @cached_property
     def least_costs(self) -> np.ndarray:
-        return self.costs_at(self.labels)
-
-    def costs_at(self, labels: np.ndarray) -> np.ndarray:
-        return self.costs[np.arange(len(labels)), labels]
+        return self.rows.metric.row_costs(self.rows.points, self.rows.weights, self.labels, self.centers)
 
     @cached_property
     def clusters(self) -> np.ndarray:

@@ -20,6 +20,7 @@ class RankedColumns:
     codes: np.ndarray
     values: np.ndarray  # each column's distinct values in order, one column after the other
     starts: np.ndarray  # where each column's values begin, and where the last one's end
+    most_values: int  # that any one column has, or more
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "RankedColumns":
@@ -32,19 +33,20 @@ class RankedColumns:
         distinct = [values for part in map_threads(rank, range(0, len(codes), _COLUMNS_AT_ONCE)) for values in part]
         starts = np.cumsum([0, *map(len, distinct)])
         codes += starts[:-1, None].astype(np.int32)
-        return cls(codes, np.concatenate(distinct), starts)
+        return cls(codes, np.concatenate(distinct), starts, max(map(len, distinct)))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def part(self, rows: np.ndarray) -> "RankedColumns":
-        return RankedColumns(self.codes.take(rows, axis=1), self.values, self.starts)
+        return RankedColumns(self.codes.take(rows, axis=1), self.values, self.starts, self.most_values)
 
     def compact(self) -> "RankedColumns":
         """Without the values that no row has."""
         is_used = np.bincount(self.codes.ravel(), minlength=len(self.values)) > 0
         before = np.append(0, is_used.cumsum())
-        return RankedColumns(before.astype(np.int32)[self.codes], self.values[is_used], before[self.starts])
+        codes, starts = before.astype(np.int32)[self.codes], before[self.starts]
+        return RankedColumns(codes, self.values[is_used], starts, int(np.diff(starts).max()))
 
     def at(self, column: int, rows: np.ndarray) -> np.ndarray:
         return self.values[self.codes[column][rows]]

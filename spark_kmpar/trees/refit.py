@@ -27,8 +27,13 @@ class Fitted:
         return cls(tree, Problem(rows, rows.centers(tree.cluster[leaves], start)), leaves)
 
     @cached_property
+    def row_costs(self) -> np.ndarray:
+        rows = self.problem.rows
+        return rows.metric.row_costs(rows.points, rows.weights, self.tree.cluster[self.leaves], self.problem.centers)
+
+    @cached_property
     def cost(self) -> float:
-        return float(self.problem.costs_at(self.tree.cluster[self.leaves]).sum())
+        return float(self.row_costs.sum())
 
     @cached_property
     def has_rows(self) -> np.ndarray:
@@ -43,11 +48,11 @@ class Fitted:
         rows, count = self.problem.rows, len(self.leaves)
         tree = replace(self.tree, feature=self.tree.feature.copy(), threshold=self.tree.threshold.copy())
         leaves = self.leaves.copy()
-        sums = np.zeros(len(rows.ranked.values)), np.empty(count)
+        bins = np.zeros(rows.ranked.most_values), np.zeros(rows.ranked.most_values + 64, np.uint8)
         places = np.arange(count), np.empty(count, np.intp), np.empty(count, np.intp), np.empty((len(tree), 2), np.intp)
-        ranked = rows.ranked.codes, rows.ranked.values, self.problem.costs
+        ranked = rows.ranked.codes, rows.ranked.values, rows.ranked.starts, self.problem.costs
         nodes = tree.feature, tree.threshold, self.tree.right, tree.cluster
-        refit_cuts(ranked, nodes, leaves, columns, (*sums, *places))
+        refit_cuts(ranked, nodes, leaves, columns, (bins, np.empty(count), *places))
         if np.array_equal(leaves, self.leaves):
             return self
         refitted = Fitted.of(tree, rows, self.problem.centers, leaves)

@@ -20,6 +20,7 @@ _FROM_REFERENCE, _MOVE_A_CENTER = 0.3, 0.3  # chances
 _HEAT = 0.008  # the share of a subtree's cost that a step may lose at first; it falls to 0
 _HOPELESS, _CLOSE = 0.25, 0.03  # shares above the goal: of a new subtree, and of one whose thresholds are refitted
 _TRIALS_PER_CUT = 40
+_PATIENCE = 2  # trials without a gain, for each cut and column: few of those leave few trees to try
 _LEVEL = 1e-6  # what one more level of depth weighs, as a share of the cost: enough to settle ties
 _LEAST_OVERLAP = 0.1  # of a tree's cluster and its reference cluster, as a share of the smaller
 _CALL_WORK, _NODE_WORK = 6e4, 1.2e5  # work is counted in about nanoseconds, from sizes alone
@@ -34,8 +35,7 @@ class _State:
 
     @classmethod
     def of(cls, fitted: Fitted) -> "_State":
-        row_costs = fitted.problem.costs_at(fitted.tree.cluster[fitted.leaves])
-        return cls(fitted.tree, fitted.problem.centers, fitted.leaves, row_costs)
+        return cls(fitted.tree, fitted.problem.centers, fitted.leaves, fitted.row_costs)
 
     def grafted(self, node: int, rows: np.ndarray, ids: np.ndarray, part: "_State") -> "_State":
         """With `part`, whose clusters are `ids` and whose rows are `rows`, in the place of the subtree at `node`."""
@@ -50,12 +50,14 @@ def search(start: Fitted, reference: Problem, budget: float, effort: float, rand
     state = best = _State.of(start)
     best_score, floor = searcher.score(best), reference.least_costs.sum()
     trials = int(effort * _TRIALS_PER_CUT * len(start.tree.cuts))
+    patience, last_gain = effort * _PATIENCE * len(start.tree.cuts) * len(reference.rows.ranked), 0
     for trial in range(trials):
         progress = max(trial / trials, searcher.work / budget)
-        if progress >= 1 or best.row_costs.sum() <= (1 + SETTLED) * floor:
+        if progress >= 1 or trial - last_gain > patience or best.row_costs.sum() <= (1 + SETTLED) * floor:
             break
         state = searcher.step(state, _HEAT * (1 - progress))
         if (score := searcher.score(state)) < (1 - TIE) * best_score:
+            last_gain = trial if score < (1 - SETTLED) * best_score else last_gain
             best, best_score = state, score
     return best.tree
 

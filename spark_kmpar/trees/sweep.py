@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_kmpar.kernels.tree_sweeps import DepthTerm, NodeCenters, NodeRows, sweep_costs, sweep_penalties
+from spark_kmpar.kernels.tree_sweeps import DepthTerm, NodeCenters, NodeRows, Sums, sweep_lines
 from spark_kmpar.threads import core_count, map_threads
 from spark_kmpar.trees.problem import Problem
 from spark_kmpar.trees.ranks import RankedColumns
 
 _TIE = 1e-13  # of all penalties: scores that are closer differ by rounding alone
 _WORTH_THREADS = 1 << 19  # values
-_NO_DEPTHS = np.zeros((1, 1))
+_NO_DEPTHS, _NO_COSTS = np.zeros((1, 1)), np.zeros((0, 0))
 
 
 @dataclass
 class Sweep:
-    """The scores of one node's cuts, by column and by the number of centers on the left."""
+    """The scores of one node's cuts, by the column's line and by the number of centers on the left."""
 
     ranked: RankedColumns
     node: NodeRows
@@ -38,25 +38,25 @@ class Sweep:
     ) -> "Sweep":
         """Scores each cut by the penalties of its mistakes. `ids` are the node's centers."""
         ranked = problem.rows.ranked
-        columns = np.arange(len(ranked)) if columns is None else columns
-        order = problem.coordinates.take(ids, axis=1).argsort(axis=1)
-        lines, ordered = np.arange(len(ranked))[:, None], ids[order]
-        ranks = np.empty_like(order)
-        ranks[lines, order] = np.arange(len(ids))
+        columns = np.arange(len(ranked)) if columns is None else np.sort(columns)
+        lines, down = np.arange(len(columns)), columns[:, None]
+        order = problem.coordinates[down, ids].argsort(axis=1)
+        ordered, ranks = ids[order], np.empty_like(order)
+        ranks[lines[:, None], order] = np.arange(len(ids))
         sweep = cls(
             ranked,
             node,
-            NodeCenters(ordered, problem.coordinates[lines, ordered], problem.floors[lines, ordered], ranks),
+            NodeCenters(columns, ordered, problem.coordinates[down, ordered], problem.floors[down, ordered], ranks),
             depth or DepthTerm(0.0, False, np.zeros((len(ranked), 2), bool), _NO_DEPTHS),
             _TIE * float(node.penalties.sum()),
             np.full(order.shape, np.inf),
             np.zeros(order.shape),
-            np.zeros(len(ranked), bool),
+            np.zeros(len(columns), bool),
         )
         if len(columns) * len(node.rows) < _WORTH_THREADS:
-            sweep._add_penalties(columns)
+            sweep._score(lines)
         else:
-            list(map_threads(sweep._add_penalties, np.array_split(columns, core_count())))
+            list(map_threads(sweep._score, np.array_split(lines, core_count())))
         return sweep
 
     def prefer_varying_columns(self) -> None:
@@ -71,25 +71,28 @@ class Sweep:
 
     def add_detours(self, costs: np.ndarray) -> None:
         """Scores by what rows pay for the cheapest center on their side. The penalties must be lower bounds of that."""
-        ranked = self.ranked.codes, self.ranked.values, costs
-        columns, terms = self.scores.min(axis=1).argsort(), (self.depth, self.tolerance)
-        sweep_costs(ranked, columns, self.node, self.centers, terms, self._scratch(), (self.scores, self.thresholds))
+        self._score(self.scores.min(axis=1).argsort(), costs)
 
     def best(self) -> tuple[int, float] | None:
         """The column and threshold of the best cut. A tie goes to the lowest of each."""
         least = self.scores.min()
         if least == np.inf:
             return None
-        column, gap = divmod(int((self.scores <= least + self.tolerance).argmax()), self.scores.shape[1])
-        return column, float(self.thresholds[column, gap])
+        line, gap = divmod(int((self.scores <= least + self.tolerance).argmax()), self.scores.shape[1])
+        return int(self.centers.columns[line]), float(self.thresholds[line, gap])
 
-    def _add_penalties(self, columns: np.ndarray) -> None:
-        ranked, terms = (self.ranked.codes, self.ranked.values), (self.depth, self.tolerance)
-        out = self.scores, self.thresholds, self.varies
-        sweep_penalties(ranked, columns, self.node, self.centers, terms, self._scratch(), out)
-
-    def _scratch(self) -> tuple[np.ndarray, ...]:
-        floors, count = self.centers.floors, self.scores.shape[1]
-        places = int((floors[:, -1] - floors[:, 0]).max()) + 2
-        sums = np.zeros((places, 2)), np.zeros(count)
-        return *sums, np.empty(places, np.intp), np.empty((count + 1, 2), np.intp), np.zeros(count + 2, np.intp)
+    def _score(self, lines: np.ndarray, costs: np.ndarray = _NO_COSTS) -> None:
+        places, count = self.ranked.most_values + 2, self.scores.shape[1]
+        sums = Sums(
+            bins=np.zeros((places, 2)),
+            marks=np.zeros(places + 64, np.uint8),
+            steps=np.zeros(count),
+            places=np.empty(places + 1, np.int32),
+            queue=np.empty((count + 1, 2), np.intp),
+            open_gaps=np.zeros(count + 2, np.intp),
+        )
+        ranked, terms = (
+            (self.ranked.codes, self.ranked.values, costs),
+            (self.depth, len(self.node.rows), self.tolerance),
+        )
+        sweep_lines(ranked, lines, self.node, self.centers, terms, sums, (self.scores, self.thresholds, self.varies))

@@ -1,6 +1,6 @@
 """The one tree type, and the ways to build and edit it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from spark_kmpar.data.matrix import Matrix, is_sparse, read_only
-from spark_kmpar.kernels.tree_rows import route_rows
+from spark_kmpar.kernels.simd import aligned_zeros
+from spark_kmpar.kernels.tree_rows import BATCH, STRIDE, route_rows
 
 State = TypeVar("State")
 
@@ -102,22 +103,34 @@ class Tree:
 
     def route(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The leaf of each float64 row; and for each cut, the nearest value that went left, and right."""
-        leaves = np.empty(rows.shape[0], np.intp)
-        margins = np.tile([-np.inf, np.inf], (len(self), 1))
-        children = np.column_stack([np.arange(1, len(self) + 1), self.right])
-        if not is_sparse(rows):
-            route_rows(read_only(rows), (self.feature, self.threshold, children), leaves, margins)
-            return leaves, margins
-        tested = np.unique(self.feature[self.cuts])
-        columns = np.where(self.feature == NONE, NONE, np.searchsorted(tested, self.feature))
-        rows, step = rows[:, tested], _DENSIFIED_AT_ONCE // (len(tested) + 1)
-        for start in range(0, len(leaves), step):
-            part = slice(start, start + step)
-            route_rows(read_only(rows[part].toarray()), (columns, self.threshold, children), leaves[part], margins)
-        return leaves, margins
+        return route_all([self], rows)[0]
 
     def clusters_at(self, leaves: np.ndarray) -> np.ndarray:
         return np.where(leaves == NONE, NONE, self.cluster[leaves])
+
+
+def route_all(trees: Sequence[Tree], rows: Matrix) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`route` for each tree, in one reading of the rows."""
+    firsts = np.cumsum([0, *map(len, trees)])
+    feature, threshold = np.concatenate([tree.feature for tree in trees]), np.concatenate([t.threshold for t in trees])
+    end = np.concatenate([tree.end + first for tree, first in zip(trees, firsts, strict=False)])
+    tested = np.unique(feature[feature != NONE])
+    nodes = np.where(feature == NONE, NONE, np.searchsorted(tested, feature)), threshold, end
+    scratch = aligned_zeros(8 * STRIDE * len(tested)).view(np.float64), np.empty(len(end), np.int64)
+    margins = np.tile([-np.inf, np.inf], (len(end), 1))
+
+    def leaves_of(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        leaves = np.full((len(trees), len(values) + -len(values) % BATCH), NONE, np.int16)
+        route_rows(read_only(values), columns, nodes, scratch, (leaves, margins))
+        return leaves[:, : len(values)]
+
+    if is_sparse(rows):
+        rows, step = rows[:, tested], _DENSIFIED_AT_ONCE // (len(tested) + 1)
+        parts = (rows[start : start + step].toarray() for start in range(0, max(1, rows.shape[0]), step))
+        leaves = np.hstack([leaves_of(part, np.arange(len(tested))) for part in parts])
+    else:
+        leaves = leaves_of(rows, tested)
+    return list(zip(leaves, np.split(margins, firsts[1:-1]), strict=True))
 
 
 class Cut(NamedTuple, Generic[State]):
