@@ -38,8 +38,9 @@ def test_weighted_medians_are_numpys_on_repeated_rows(seed, rows):
     counts, guesses = np.r_[1, random.integers(4, size=rows - 1)], points[random.integers(rows, size=4)]
     weights = counts * 0.1  # so that sums are rounded
     clusters = Clusters.in_memory(points, weights, labels, Moments.of(points, weights))
-    found = medians.cluster_medians(clusters, guesses)
-    np.testing.assert_array_equal(found, expected_medians(points, counts, labels, guesses))
+    expected = expected_medians(points, counts, labels, guesses)
+    np.testing.assert_array_equal(medians.cluster_medians(clusters, guesses), expected)
+    np.testing.assert_array_equal(medians.SortedColumns(points, weights).medians(labels, guesses), expected)
 
 
 @pytest.mark.parametrize("width", [5, 500])

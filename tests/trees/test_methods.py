@@ -47,6 +47,17 @@ def test_ex_greedy_where_centers_share_coordinates_with_rows_and_each_other():
         np.testing.assert_array_equal(tree.predict(points), oracles.greedy(points, weights, centers))
 
 
+def test_ex_greedy_loses_little_by_trying_only_promising_columns(monkeypatch):
+    random = np.random.default_rng(0)
+    centers = random.normal(size=(40, 24))
+    points = centers[random.integers(40, size=6000)] + random.normal(size=(6000, 24))
+    on_all = local.explain(points, centers, method="ex-greedy", sample_size=3000)
+    monkeypatch.setattr("spark_kmpar.trees.greedy._FEW_VALUES", 0)
+    on_some = local.explain(points, centers, method="ex-greedy", sample_size=3000)
+    assert len(on_some.leaves) == 40
+    assert on_some.price == pytest.approx(on_all.price, rel=0.01)
+
+
 def test_k_medians_methods_and_their_cost_at_the_medians():
     for seed in range(3):
         points, _, centers = cloud(seed)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from spark_kmpar.evaluate.agreement import contingency
 from spark_kmpar.tuning import medoid_search
-from spark_kmpar.tuning.breakpoints import enumerate_seedings
+from spark_kmpar.tuning.breakpoints import enumerate_seedings, seeds_at
 from spark_kmpar.tuning.curves import Curve, count_mistakes, mean_errors, sweep, trace_curve
 from spark_kmpar.tuning.gaussian_grid import gaussian_grid
 from spark_kmpar.tuning.instance import Geometry, Instance
@@ -87,7 +87,17 @@ def test_curve_holds_the_error_of_the_papers_algorithm(cost):
     )
 
 
-@pytest.mark.parametrize("shape", [(2, 2), (4, 3), (5, 5), (7, 7), (8, 6)])
+@pytest.mark.parametrize("alpha", [0.0, 2.0, 13.7])
+def test_seeds_at_one_alpha_are_those_of_the_enumeration(alpha):
+    random = np.random.default_rng(6)
+    geometry = Geometry.of(Instance(random.integers(6, size=(50, 2)) * 1.0, np.arange(50) % 4))
+    draws = random.random((20, 4))
+    for row, seeds in zip(draws, seeds_at(geometry, draws, alpha), strict=True):
+        edges, expected = enumerate_seedings(geometry, row, 0.0, 20.0)
+        np.testing.assert_array_equal(seeds, expected[np.searchsorted(edges[1:-1], alpha, "right")])
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (4, 3), (5, 5), (7, 7), (8, 6), (12, 12), (3, 1)])
 def test_mistakes_of_many_tables(shape):
     random = np.random.default_rng(5)
     pairs = [[np.r_[np.arange(count), random.integers(count, size=30 - count)] for count in shape] for _ in range(40)]
