@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import textbook
 from contenders import Run, stock_session, timed
+from fastest import fastest
 from pyspark.ml import clustering, evaluation
 from pyspark.ml.feature import VectorAssembler
 from scipy.cluster import hierarchy
@@ -54,7 +55,7 @@ class InMemory:
 
     @cached_property
     def plain(self) -> Run:
-        return fastest(lambda: local.kmeans(self.table.rows, self.table.k), least=2)
+        return fastest(lambda: local.kmeans(self.table.rows, self.table.k), patience=np.inf)
 
     def races(self) -> dict[str, Race]:
         table, X, k = self.table, self.table.rows, self.table.k
@@ -125,7 +126,7 @@ class OnSpark:
 
     @cached_property
     def plain(self) -> Run:
-        return fastest(self.fit, least=3)
+        return fastest(self.fit, patience=np.inf)
 
     def races(self) -> dict[str, Race]:
         df, columns, model = self.df, self.columns, self.plain.model
@@ -165,19 +166,11 @@ class OnSpark:
                 "MLlib, 5 steps",
                 partial(clustering.GaussianMixture(k=self.k, seed=1, maxIter=5).fit, vectors),
             ),
-            "diagonal mixture": Race(partial(self.fit, spark_kmpar.GaussianMixture, covariance="diagonal")),
+            "diagonal mixture": Race(partial(self.fit, spark_kmpar.GaussianMixture, covarianceType="diagonal")),
             "single linkage": Race(partial(self.fit, spark_kmpar.Linkage)),
             "average linkage": Race(partial(self.fit, spark_kmpar.Linkage, method="average")),
             "save and load": Race(partial(save_and_load, model), "MLlib", partial(save_and_load, peer)),
         }
-
-
-def fastest(action: Callable[[], Any], least: int = 1) -> Run:
-    """The best of up to three runs, as far as a second allows."""
-    runs = [timed(action) for _ in range(least)]
-    while len(runs) < 3 and sum(run.seconds for run in runs) < 1:
-        runs.append(timed(action))
-    return min(runs, key=lambda run: run.seconds)
 
 
 def cell(race: Race, plain: Run) -> str:

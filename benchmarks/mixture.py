@@ -5,11 +5,13 @@ python benchmarks/mixture.py [--data DIR] [--only memory|spark]
 
 import argparse
 import tempfile
-import time
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from workloads import Workload, blobs, write_features
+from contenders import timed
+from workloads import Workload, blobs, print_table, write_features
 
 import spark_kmpar
 from spark_kmpar import local
@@ -25,15 +27,9 @@ GENERATED = [
 PUBLIC = [(Workload("anuran", 10), "full"), (Workload("letter", 26), "diagonal")]
 
 
-def timed(function, *arguments, **options):
-    started = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - started
-
-
-def print_row(case, peer, seconds, likelihoods):
-    ours, theirs = seconds
-    cells = [case, peer, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}×", *(f"{x:.4f}" for x in likelihoods)]
-    print("|", " | ".join(cells), "|", flush=True)
+def row(case, peer, ours, theirs, likelihoods):
+    times = f"{ours.seconds:.3g}", f"{theirs.seconds:.3g}", f"{theirs.seconds / ours.seconds:.1f}×"
+    return [case, peer, *times, *(f"{likelihood:.4f}" for likelihood in likelihoods)]
 
 
 def in_memory(data):
@@ -44,11 +40,11 @@ def in_memory(data):
     GaussianMixture(2).fit(blobs(1000, 2, 2, 3.0))
     for workload, covariance in GENERATED + (PUBLIC if data else []):
         points, k = workload.points(data), workload.k
-        fit, ours = timed(local.gaussian_mixture, points, k, covariance=covariance, regularization=1e-6)
+        ours = timed(partial(local.gaussian_mixture, points, k, covariance=covariance, regularization=1e-6))
         peer = GaussianMixture(k, covariance_type=covariance[:4], random_state=0)
-        _, theirs = timed(peer.fit_predict, points)
-        likelihoods = fit.log_likelihood / len(points), peer.score(points)
-        print_row(f"{workload.name}, k={k}, {covariance}", "scikit-learn", (ours, theirs), likelihoods)
+        theirs = timed(partial(peer.fit_predict, points))
+        likelihoods = ours.model.log_likelihood / len(points), peer.score(points)
+        yield row(f"{workload.name}, k={k}, {covariance}", "scikit-learn", ours, theirs, likelihoods)
 
 
 def on_spark(folder):
@@ -65,17 +61,16 @@ def on_spark(folder):
     large = spark.read.parquet(str(folder / "vectors"))
 
     estimator = spark_kmpar.GaussianMixture(k=LARGE.k, seed=1)
-    _, first = timed(estimator.fit, large)
-    model, ours = timed(estimator.fit, large)
+    first, ours = (timed(partial(estimator.fit, large)) for _ in range(2))
     GaussianMixture(k=LARGE.k, maxIter=2).fit(large.limit(5000))
-    peer, theirs = timed(GaussianMixture(k=LARGE.k, maxIter=20, seed=1).fit, large)
+    theirs = timed(partial(GaussianMixture(k=LARGE.k, maxIter=20, seed=1).fit, large))
+    model, peer = ours.model, theirs.model
     # MLlib reports the likelihood from before its last step, so its final mixture is measured here.
     means, covariances = zip(*((g.mean.toArray(), g.cov.toArray()) for g in peer.gaussians), strict=True)
     final = Mixture(np.array(peer.weights), np.array(means), np.array(covariances))
     likelihoods = model.summary.logLikelihood / len(points), final.log_likelihood(points) / len(points)
-    print_row(f"{LARGE.name}, k={LARGE.k}, full", "MLlib", (ours, theirs), likelihoods)
-    phases = ", ".join(f"{phase.name} {phase.seconds:.2f} s" for phase in model.summary.phases)
-    print(f"\nOurs: {model.summary.passes} passes; {phases}. The first fit in the session took {first:.1f} s.")
+    yield row(f"{LARGE.name}, k={LARGE.k}, full", "MLlib", ours, theirs, likelihoods)
+    yield row("the same, as a session's first fit", "MLlib", first, theirs, likelihoods)
     spark.stop()
 
 
@@ -84,12 +79,10 @@ def main():
     parser.add_argument("--data", type=Path, help="a folder with anuran.parquet and letter.parquet")
     parser.add_argument("--only", choices=["memory", "spark"])
     arguments = parser.parse_args()
-    print("| Case | Peer | Ours, s | Peer, s | Speed-up | Log-likelihood per row | Peer's |\n" + "|---" * 7 + "|")
-    if arguments.only != "spark":
-        in_memory(arguments.data)
-    if arguments.only != "memory":
-        with tempfile.TemporaryDirectory() as folder:
-            on_spark(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        parts = {"memory": in_memory(arguments.data), "spark": on_spark(Path(folder))}
+        header = ["Case", "Peer", "Ours, s", "Peer, s", "Speed-up", "Log-likelihood per row", "Peer's"]
+        print_table(header, parts[arguments.only] if arguments.only else chain(*parts.values()))
 
 
 if __name__ == "__main__":

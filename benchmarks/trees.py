@@ -10,17 +10,19 @@ import argparse
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from contenders import fit_ours, stock_session, timed
+from contenders import stock_session
+from fastest import fastest
 from workloads import WORKLOADS, Workload, blobs, print_table, write_vectors
 
-from spark_kmpar import local
+from spark_kmpar import KMeans, local
 
 COVTYPE = Workload("covtype", 7)
 GENERATED = [Workload("blobs_2k_8", 5, (2000, 8, 1.0)), Workload("blobs_50k_16", 20, (50_000, 16, 1.0))]
-ON_SPARK = [WORKLOADS["blobs_2M_32"], WORKLOADS["blobs_10M_8"]]
+ON_SPARK = [WORKLOADS["blobs_2M_32"], WORKLOADS["blobs_10M_8"], WORKLOADS["blobs_400k_128"]]
 
 EXKMC_IMM = """
 import sys, time, types, numpy as np
@@ -50,7 +52,7 @@ def in_memory(workloads: list[Workload], data: Path, python: str | None, folder:
         fit = local.kmeans(points, workload.k, seed=1)
         theirs = python and exkmc_seconds(python, points, fit.centers, folder)
         for method, size in (("imm", np.inf), ("ex-greedy", np.inf), ("auto", None)):
-            run = timed(lambda: local.explain(points, fit, method=method, sample_size=size))  # noqa: B023
+            run = fastest(partial(local.explain, points, fit, method=method, sample_size=size))
             beside = [f"{theirs:.3g}", f"{theirs / run.seconds:.1f}×"] if theirs else ["", ""]
             case = f"{workload.name}, k={workload.k}", f"{method}, all rows" if size else "default"
             yield [*case, f"{run.model.price:.4f}", f"{run.seconds:.3g}", *beside]
@@ -59,16 +61,11 @@ def in_memory(workloads: list[Workload], data: Path, python: str | None, folder:
 def on_spark(workloads: list[Workload], data: Path, folder: Path) -> Rows:
     """Each starts from the Parquet file."""
     spark = stock_session()
-    for place, workload in enumerate(workloads):
+    for workload in workloads:
         write_vectors(workload.points(data), path := folder / f"{workload.name}.parquet")
-
-        def source(path=path):
-            return spark.read.parquet(str(path))
-
-        if place == 0:  # starts the workers, and loads their kernels
-            fit_ours(source, workload.k).model.explain(source(), effort=0.1)
-        fit = fit_ours(source, workload.k)
-        tree = timed(lambda: fit.model.explain(source()))  # noqa: B023
+        df = spark.read.parquet(str(path))
+        fit = fastest(partial(KMeans(k=workload.k, seed=1).fit, df), patience=15)
+        tree = fastest(partial(fit.model.explain, df), patience=15)
         seconds = f"{fit.seconds:.2f}", f"{tree.seconds:.2f}", f"{tree.seconds / fit.seconds:.2f}"
         yield [f"{workload.name}, k={workload.k}", f"{tree.model.price:.4f}", *seconds]
     spark.stop()

@@ -4,14 +4,14 @@ python benchmarks/tuning.py [--instances 1000]
 """
 
 import argparse
-import time
 
 import numpy as np
+from contenders import timed
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from workloads import print_table
 
 from spark_kmpar import local
-from spark_kmpar.threads import core_count
 from spark_kmpar.tuning.gaussian_grid import gaussian_grid
 from spark_kmpar.tuning.settings import DEFAULT_BETAS
 
@@ -43,29 +43,23 @@ def grid_search(points, labels, draws):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--instances", type=int, default=1000)
-    parser.add_argument("--data", help="not used: the instances are synthetic")
     count = parser.parse_args().instances
     training, held_out = gaussian_grid(count, seed=1), gaussian_grid(count, seed=2)
     local.tune(training[:1], held_out=held_out[:1], seedings=1)  # compiles the kernels
 
-    started = time.perf_counter()
-    tuning = local.tune(training, held_out=held_out, seedings=1)
-    ours = time.perf_counter() - started
-
+    ours = timed(lambda: local.tune(training, held_out=held_out, seedings=1))
     random = np.random.default_rng(0)
-    started = time.perf_counter()
-    for points, labels in training[:PEER_INSTANCES]:
-        grid_search(points, labels, random.random(K))
-    peer = (time.perf_counter() - started) / PEER_INSTANCES * count
+    some = timed(lambda: [grid_search(*instance, random.random(K)) for instance in training[:PEER_INSTANCES]])
 
-    intervals = tuning.breakpoints / count + 1
-    print(f"{count:,} Gaussian grid instances, {len(DEFAULT_BETAS)} values of β, {core_count()} cores\n")
-    print("| Method | Values of α an instance | Seconds | Ratio | Ratio for each α |\n|---|---|---|---|---|")
-    print(f"| `local.tune`, with {count:,} more held out | all ({intervals:.0f} intervals) | {ours:.1f} | 1 | 1 |")
-    print(
-        f"| NumPy grid search, scaled up from {PEER_INSTANCES} instances | 50 | {peer:.0f} | {peer / ours:.1f} "
-        f"| {peer / 50 / (ours / intervals):.0f} |"
-    )
+    tuning, theirs = ours.model, some.seconds / PEER_INSTANCES * count
+    intervals, ratio = tuning.breakpoints / count + 1, theirs / ours.seconds
+    ratios = f"{ratio:.1f}", f"{ratio * intervals / 50:.0f}"
+    alphas = f"all ({intervals:.0f} intervals)"
+    rows = [
+        [f"`local.tune`, with {count:,} more held out", alphas, f"{ours.seconds:.1f}", 1, 1],
+        [f"NumPy grid search, scaled up from {PEER_INSTANCES} instances", 50, f"{theirs:.0f}", *ratios],
+    ]
+    print_table(["Method", "Values of α an instance", "Seconds", "Ratio", "Ratio for each α"], rows)
     print(f"\nα = {tuning.alpha:.2f}, β = {tuning.beta:g}. Held-out Hamming error in %: ", end="")
     print(f"tuned {tuning.held_out.scaled(100):.2f}, k-means++ {tuning.baseline.scaled(100):.2f}.")
 
