@@ -28,6 +28,7 @@ PUBLISHED: dict[str, Method] = {
 
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER = 3000, 250
 _WORK_ON_ALL_ROWS, _WORK_ON_A_SAMPLE = 8e8, 2e8  # about nanoseconds; beside a sample, the passes need their time
+_MANY = 100  # centers, at which the first trees have taken half of that time
 _WORTH_IT_ALL = 0.08  # where the price is closer to 1, there is less to gain, and the search is shorter
 _MOST_ROUNDS, _ROUNDS_WORK = 12, 3e7  # of the refit on the whole sample
 
@@ -61,7 +62,7 @@ def _searched(starts: list[Tree], problem: Problem, settings: TreeSettings) -> F
     fewer = thinned(problem, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * len(problem.centers)), settings.seed)
     start, floor = _settled(starts, fewer), fewer.least_costs.sum()
     if settings.effort and start.cost > floor > 0:
-        work = _WORK_ON_ALL_ROWS if problem.rows.is_whole else _WORK_ON_A_SAMPLE
+        work = _WORK_ON_ALL_ROWS if problem.rows.is_whole else _WORK_ON_A_SAMPLE / (1 + len(problem.centers) / _MANY)
         budget = settings.effort * work * min(1.0, (start.cost / floor - 1) / _WORTH_IT_ALL)
         found = search(start, fewer, budget, settings.effort, generator(settings.seed, "tree search"))
         return _settled([found, start.tree], problem)

@@ -15,7 +15,7 @@ from spark_kmpar.trees.tree import Tree
 
 _DEPTH_PRICES = (0.0, DEPTH_PRICE, 0.1)
 _COLUMNS_AT_TOP, _COLUMNS_BELOW, _COLUMNS_IN_REFIT = 3, 12, 16  # so few at the top that the old cut seldom returns
-_BEST_SUBTREE = 12  # leaves; larger subtrees are tried less often, since their regrowth seldom beats the old one
+_BEST_SUBTREE = 12  # leaves; larger subtrees are tried far less often, since their regrowth seldom beats the old one
 _FROM_REFERENCE, _MOVE_A_CENTER = 0.3, 0.3  # chances
 _HEAT = 0.008  # the share of a subtree's cost that a step may lose at first; it falls to 0
 _HOPELESS, _CLOSE = 0.25, 0.03  # shares above the goal: of a new subtree, and of one whose thresholds are refitted
@@ -76,7 +76,7 @@ class _Searcher:
     def step(self, state: _State, heat: float) -> _State:
         tree = state.tree
         sizes = (tree.end - np.arange(len(tree)) + 1) // 2
-        node = self._draw(np.minimum(sizes, _BEST_SUBTREE**2 / sizes) * (sizes > 1))
+        node = self._draw(sizes * np.minimum(1, _BEST_SUBTREE / sizes) ** 4 * (sizes > 1))
         inside = np.flatnonzero((state.leaves >= node) & (state.leaves < tree.end[node]))
         self.work += _CALL_WORK + 10 * len(self._rows)
         if not (cost := state.row_costs[inside].sum()):
