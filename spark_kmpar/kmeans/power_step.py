@@ -31,7 +31,7 @@ def power_step(
     lines = []
     if objective.beta <= _SMOOTH_UP_TO:
         radii = objective.per_weight(costs, weights) ** (2 / objective.degree)
-        lines.append(_along_gradient(clusters, objective.beta, centers, np.where(radii > 0, radii, 1.0)))
+        lines.append(_along_gradient(clusters, objective.beta, centers, np.where(radii > 0, radii, 1.0), rough))
     if objective.is_rooted:
         lines.append(_towards_far_rows(clusters, centers, rough))
 
@@ -45,11 +45,12 @@ def power_step(
     return moves, outcomes[best, np.arange(len(best))]
 
 
-def _along_gradient(clusters: Clusters, beta: float, centers: np.ndarray, radii: np.ndarray) -> Line:
+def _along_gradient(clusters: Clusters, beta: float, centers: np.ndarray, radii: np.ndarray, rough: bool) -> Line:
     """To the mean under the weights w × distance^(β - 2), as in Weiszfeld's step."""
     pulls = clusters.map_reduce(partial(_pulls, beta=beta, centers=centers, radii=radii))
     # Newton's step lies between 1 and 1 / (β - 1) of that. Shorter ones serve a center that lies on a heavy row.
-    fractions = np.geomspace(0.5 / (beta - 1), 1, 5) if beta >= 2 else np.array([1, 1.5, 2.5, 5, 16, 0.4, 0.05])
+    below_two = [1, 2.5, 0.2] if rough else [1, 1.5, 2.5, 5, 16, 0.4, 0.05]
+    fractions = np.geomspace(0.5 / (beta - 1), 1, 5) if beta >= 2 else np.array(below_two)
     return steps_to_means(centers, pulls[:, 1:], pulls[:, 0], False), fractions
 
 
