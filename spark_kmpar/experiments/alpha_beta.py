@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spark_kmpar.data.sampling import derive_seed, generator
-from spark_kmpar.experiments.intervals import fit_linear, mean_interval
+from spark_kmpar.evaluate.estimate import mean_interval
+from spark_kmpar.experiments.intervals import fit_linear
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, doubling_scale, plot_estimates
 from spark_kmpar.experiments.setup import Setup

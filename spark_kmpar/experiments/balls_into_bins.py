@@ -11,8 +11,8 @@ from spark_kmpar.data.arrays import from_arrays
 from spark_kmpar.data.distances import CenterIndex
 from spark_kmpar.data.matrix import to_dense
 from spark_kmpar.data.sampling import derive_seed, generator
+from spark_kmpar.evaluate.estimate import mean_interval
 from spark_kmpar.experiments.instances import Planted, gauss_mixture, simplex
-from spark_kmpar.experiments.intervals import mean_interval
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, plot_estimates
 from spark_kmpar.experiments.setup import Setup

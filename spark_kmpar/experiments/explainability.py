@@ -7,8 +7,8 @@ import numpy as np
 
 from spark_kmpar.data.arrays import from_arrays
 from spark_kmpar.data.space import Space
+from spark_kmpar.evaluate.estimate import mean_interval
 from spark_kmpar.experiments.hard_trees import hard_instances
-from spark_kmpar.experiments.intervals import mean_interval
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe
 from spark_kmpar.experiments.setup import Setup

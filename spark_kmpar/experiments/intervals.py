@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals."""
+"""Least squares and the bootstrap, with 95% intervals."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spark_kmpar.evaluate.estimate import TAIL, Estimate, mean_interval, student_interval
-
-__all__ = ["Estimate", "LinearFit", "bootstrap", "fit_linear", "mean_interval"]
+from spark_kmpar.evaluate.estimate import TAIL, Estimate, student_interval
 
 
 @dataclass(frozen=True)

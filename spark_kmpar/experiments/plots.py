@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from spark_kmpar.experiments.intervals import Estimate
+from spark_kmpar.evaluate.estimate import Estimate
 from spark_kmpar.report.style import INK
 
 

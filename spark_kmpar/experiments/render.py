@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from spark_kmpar import __version__
-from spark_kmpar.experiments.intervals import Estimate
+from spark_kmpar.evaluate.estimate import Estimate
 from spark_kmpar.experiments.outcome import Outcome, Table
 from spark_kmpar.experiments.registry import EXPERIMENTS, page_name
 from spark_kmpar.experiments.setup import Setup

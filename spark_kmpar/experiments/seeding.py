@@ -11,8 +11,9 @@ from spark_kmpar.data.arrays import from_arrays
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.matrix import to_dense
 from spark_kmpar.data.sampling import derive_seed, generator
+from spark_kmpar.evaluate.estimate import Estimate, mean_interval
 from spark_kmpar.experiments.instances import gauss_mixture
-from spark_kmpar.experiments.intervals import Estimate, bootstrap, mean_interval
+from spark_kmpar.experiments.intervals import bootstrap
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, plot_estimates
 from spark_kmpar.experiments.setup import Setup

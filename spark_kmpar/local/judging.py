@@ -8,7 +8,7 @@ import numpy as np
 
 from spark_kmpar.data.arrays import as_matrix, from_arrays, in_column_order, map_rows
 from spark_kmpar.data.dataset import Dataset
-from spark_kmpar.data.matrix import is_sparse, to_sparse
+from spark_kmpar.data.matrix import Matrix, is_sparse, to_sparse
 from spark_kmpar.errors import InputError, counted
 from spark_kmpar.evaluate.agreement import Comparison
 from spark_kmpar.evaluate.choice import KChoice, checked_ks, choose_k_on
@@ -73,7 +73,7 @@ def evaluate(
         codes, values = _coded(clusters, "clusters", matrix.shape[0])
         if missing := int((codes < 0).sum()):
             raise InputError(f"clusters is missing for {counted(missing, 'row')}. Leave those rows out.")
-        data = _with_clusters(X, codes, weights)
+        data = _with_clusters(X, matrix, codes, weights)
         labeller = Labeller.of_column(
             data, weighted=weights is not None, standardize=space.standardize, unit_length=space.is_cosine
         )
@@ -105,9 +105,8 @@ def _coded(values: Any, name: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return codes, np.asarray(distinct)
 
 
-def _with_clusters(X: Any, codes: np.ndarray, weights: Any) -> Dataset:
-    """The Dataset that `Labeller.of_column` describes."""
-    matrix = as_matrix(X)
+def _with_clusters(X: Any, matrix: Matrix, codes: np.ndarray, weights: Any) -> Dataset:
+    """The Dataset that `Labeller.of_column` describes. `matrix` holds the rows of X."""
     try:
         leading = np.column_stack([codes] if weights is None else [codes, weights]).astype(np.float64)
         if not is_sparse(matrix):

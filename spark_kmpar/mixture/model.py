@@ -67,9 +67,6 @@ class Mixture:
     def log_likelihood(self, points: Matrix) -> float:
         return float(self.score(points)[1].sum())
 
-    def covariance_matrix(self, component: int) -> np.ndarray:
-        return self[np.array([component])].in_form(FULL).covariances[0]
-
     def in_form(self, form: int) -> "Mixture":
         """With the nearest covariances of another form."""
         if form == self.form:

@@ -12,6 +12,7 @@ from spark_kmpar.errors import InputError
 from spark_kmpar.kmeans.settings import DEFAULT_SEED
 from spark_kmpar.spark.evaluation import class_column
 from spark_kmpar.spark.features import find_field
+from spark_kmpar.spark.ingest import require_batch
 from spark_kmpar.spark.params import ClusteringParams
 from spark_kmpar.spark.spread import spread
 from spark_kmpar.tuning.instance import MOST_CLASSES, require_few_classes
@@ -44,8 +45,7 @@ def tune(
     """
     settings = TuneSettings(betas, alphaMax, steps, cost, seed=seed)
     draw = DrawSettings(k, rowsPerClass, instances, standardize)
-    if not hasattr(df, "sparkSession"):
-        raise InputError(f"Expected a Spark DataFrame, but got {type(df).__name__}. For arrays, use local.tune.")
+    require_batch(df)
     reader = ClusteringParams()._assign(featuresCol=featuresCol, inputCols=inputCols, handleInvalid=handleInvalid)
     features, code = list(reader._feature_columns()), f"kmpar_{uuid4().hex}"
     if find_field(df, labelCol)[1] in [find_field(df, name)[1] for name in features]:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from spark_kmpar.experiments.intervals import Estimate, bootstrap, fit_linear, mean_interval
+from spark_kmpar.evaluate.estimate import Estimate, mean_interval
+from spark_kmpar.experiments.intervals import bootstrap, fit_linear
 
 
 def test_mean_interval_is_students():

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from spark_kmpar.experiments.intervals import Estimate
+from spark_kmpar.evaluate.estimate import Estimate
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.render import facts, render
 from spark_kmpar.experiments.setup import Setup

@@ -8,6 +8,7 @@ from sklearn.mixture import GaussianMixture
 from spark_kmpar import local
 from spark_kmpar.mixture.em import MEANS_ONLY, Rules, regularised, run_em
 from spark_kmpar.mixture.model import Mixture
+from spark_kmpar.mixture.tiles import FULL
 
 SKLEARN_NAMES = {"spherical": "spherical", "diagonal": "diag", "full": "full"}
 
@@ -19,7 +20,9 @@ def unit_covariances(covariance, k, width):
 
 
 def scipy_log_densities(mixture, points):
-    gaussians = [stats.multivariate_normal(mixture.means[c], mixture.covariance_matrix(c)) for c in range(len(mixture))]
+    gaussians = [
+        stats.multivariate_normal(mixture.means[c], mixture.in_form(FULL).covariances[c]) for c in range(len(mixture))
+    ]
     return np.log(mixture.weights) + np.transpose([gaussian.logpdf(points) for gaussian in gaussians])
 
 
@@ -81,7 +84,7 @@ def test_narrow_components_far_apart_keep_their_digits(covariance):
     start = Mixture(np.full(3, 1 / 3), means, (unit_covariances(covariance, 3, 2).T * deviations**2).T)
     mixture = run_em(points, start, Rules(0.0), max_iter=1).mixture
     for component in range(3):
-        assert np.trace(mixture.covariance_matrix(component)) == pytest.approx(
+        assert np.trace(mixture.in_form(FULL).covariances[component]) == pytest.approx(
             points[members == component].var(axis=0).sum(), rel=1e-6
         )
     expected = special.logsumexp(scipy_log_densities(mixture, points), axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spark_kmpar.data.sampling import derive_seed
-from spark_kmpar.experiments.intervals import mean_interval
+from spark_kmpar.evaluate.estimate import mean_interval
 from spark_kmpar.experiments.limits.trial import Regime, Shape, Trial
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, doubling_scale, plot_estimates

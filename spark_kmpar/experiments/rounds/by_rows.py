@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spark_kmpar.data.sampling import generator
-from spark_kmpar.experiments.intervals import bootstrap, mean_interval
+from spark_kmpar.evaluate.estimate import mean_interval
+from spark_kmpar.experiments.intervals import bootstrap
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, plot_estimates
 from spark_kmpar.experiments.rounds.ladder import Case, Counts, log_over_log_log, worst_counts

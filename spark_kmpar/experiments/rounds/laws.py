@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spark_kmpar.experiments.intervals import Estimate, LinearFit, bootstrap, fit_linear
+from spark_kmpar.evaluate.estimate import Estimate
+from spark_kmpar.experiments.intervals import LinearFit, bootstrap, fit_linear
 from spark_kmpar.experiments.rounds.ladder import log_over_log_log
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from spark_kmpar.data.matrix import to_dense
 from spark_kmpar.data.sampling import derive_seed
-from spark_kmpar.experiments.intervals import mean_interval
+from spark_kmpar.evaluate.estimate import mean_interval
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe, doubling_scale
 from spark_kmpar.experiments.rounds.workloads import Workload

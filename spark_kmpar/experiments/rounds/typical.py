@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spark_kmpar.data.sampling import derive_seed
-from spark_kmpar.experiments.intervals import Estimate, mean_interval
+from spark_kmpar.evaluate.estimate import Estimate, mean_interval
 from spark_kmpar.experiments.outcome import Finding, Outcome, Table
 from spark_kmpar.experiments.plots import describe
 from spark_kmpar.experiments.rounds.ladder import FACTORS, WITHIN, log_over_log_log
