@@ -48,8 +48,8 @@ def find_middles(order: np.ndarray, weights: np.ndarray, labels: np.ndarray, hal
     """
     under, over, running = halves
     for j in range(len(order)):
-        for label in range(len(running)):
-            running[label] = 0.0
+        for cluster in range(len(running)):
+            running[cluster] = 0.0
         for at in range(order.shape[1]):
             row = np.uintp(order[j, at])
             label = np.uintp(labels[row])

@@ -15,7 +15,7 @@ def project(points: np.ndarray, count: int) -> np.ndarray:
     if len(points) >= points.shape[1]:
         return centered @ _top_eigenvectors(centered.T @ centered, count)[1]
     values, vectors = _top_eigenvectors(centered @ centered.T, count)
-    return vectors * np.sqrt(np.maximum(values, 0.0))
+    return np.ascontiguousarray(vectors * np.sqrt(np.maximum(values, 0.0)))
 
 
 def principal_axes(data: Dataset, count: int) -> np.ndarray:

@@ -20,9 +20,7 @@ def unit_covariances(covariance, k, width):
 
 
 def scipy_log_densities(mixture, points):
-    gaussians = [
-        stats.multivariate_normal(mixture.means[c], mixture.in_form(FULL).covariances[c]) for c in range(len(mixture))
-    ]
+    gaussians = map(stats.multivariate_normal, mixture.means, mixture.in_form(FULL).covariances)
     return np.log(mixture.weights) + np.transpose([gaussian.logpdf(points) for gaussian in gaussians])
 
 
