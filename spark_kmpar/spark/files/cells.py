@@ -19,6 +19,7 @@ _NO_NUMBER = (
 _SPACES = " \t\u00a0\u202f"
 _SPACE = f"[{_SPACES}]*"
 _MINUS = "\u2212"
+CELL_END = "\x1f"  # follows each cell, where one pattern judges several
 
 
 class Kind(IntEnum):
@@ -77,22 +78,35 @@ class CellStyle:
         }
 
     @cached_property
+    def marked_numbers(self) -> list[float]:
+        """Those of the user's marks that are numbers, such as -999."""
+        marks = [mark.strip() for mark in self.na_values or ()]
+        return [float(mark) for mark in marks if re.fullmatch(_plain("."), mark)]
+
+    @cached_property
     def no_value(self) -> tuple[str, ...]:
-        return _NO_VALUE if self.na_values is None else ("", *(value.strip().lower() for value in self.na_values))
+        """The marks for a missing category or label, in lower case."""
+        if self.na_values is None:
+            return _NO_VALUE
+        return ("", *(mark.strip().lower() for mark in self.na_values), *map(str, self.marked_numbers))
 
     @cached_property
-    def _no_number(self) -> tuple[str, ...]:
-        return self.no_value + _NO_NUMBER
+    def _no_number(self) -> str:
+        return f"(?i:{'|'.join(map(self._spellings, self.no_value + _NO_NUMBER))})"
+
+    def _spellings(self, mark: str) -> str:
+        """A column of decimals writes the mark -999 as -999.0 or -999.00."""
+        if not (number := re.fullmatch(r"(-?[0-9]+)(?:\.([0-9]*?)0*)?", mark)):
+            return re.escape(mark)
+        return f"{re.escape(mark)}|{number[1]}(?:[{self.decimal}]{number[2] or ''}0*){'' if number[2] else '?'}"
 
     @cached_property
-    def _any_number(self) -> re.Pattern[str]:
-        return re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in self.patterns.items()))
+    def _any_kind(self) -> re.Pattern[str]:
+        patterns = {Kind.MISSING: self._no_number} | self.patterns
+        return re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()))
 
     def kind(self, cell: str | None) -> Kind:
-        text = (cell or "").strip(" ")
-        if text.lower() in self._no_number:
-            return Kind.MISSING
-        found = self._any_number.fullmatch(text)
+        found = self._any_kind.fullmatch((cell or "").strip(" "))
         return Kind[str(found.lastgroup)] if found else Kind.TEXT
 
     def value(self, cell: str | None) -> str | None:
@@ -100,12 +114,29 @@ class CellStyle:
         text = (cell or "").strip(" ")
         return None if text.lower() in self.no_value else text
 
+    def usual_pattern(self, kind: Kind) -> str:
+        """A quick pattern for most cells of a column that holds `kind`, each with its CELL_END.
+
+        It admits only cells that may be counted as that kind: 12 among decimals, but never 012.
+        """
+        if kind == Kind.TEXT:
+            in_numbers = f"-+0-9.,eE'\u2019%(){_SPACES}{CURRENCIES}{_MINUS}"
+            unlike_number = f"(?=[{in_numbers}]*?(?:[^{in_numbers}{CELL_END}]|[0-9]-))"  # the latter is a date
+            return f"(?! *(?:{self._no_number}|{TOTAL}) *{CELL_END}){unlike_number}[^{CELL_END}\ufffd]*+{CELL_END}"
+        short = {
+            Kind.WHOLE: "-?+[1-9][0-9]{0,17}+|0",
+            Kind.CODE: "[0-9]++",
+            Kind.PLAIN: f"-?+(?:0|[1-9][0-9]{{0,17}}+)(?:[{self.decimal}][0-9]++)?+(?:[eE][-+]?[0-9]++)?+",
+        }
+        unmarked = f"(?! *{self._no_number} *{CELL_END})" if self.na_values else ""
+        return f"{unmarked}(?:{short.get(kind, self.patterns[kind])}){CELL_END}"
+
     def kind_sql(self, cell: str) -> str:
         text = f"trim({cell})"
         cases = [f"when {matches(text, pattern)} then {kind.value}" for kind, pattern in self.patterns.items()]
         # Most cells are numbers, so the marks come late, unless the user's own may look like one: -999.
         place = 0 if self.na_values else len(cases) - 2
-        cases.insert(place, f"when {_among(text, self._no_number)} then {Kind.MISSING.value}")
+        cases.insert(place, f"when {matches(text, self._no_number)} then {Kind.MISSING.value}")
         return f"case when {cell} is null then {Kind.MISSING.value} {' '.join(cases)} else {Kind.TEXT.value} end"
 
     def number_sql(self, cell: str, kinds: Collection[Kind]) -> str:
@@ -118,14 +149,11 @@ class CellStyle:
             size = f"try_cast(concat({digits}, if(contains({text}, '%'), 'e-2', '')) as double)"
             sign = f"if({text} rlike {literal(f'[-({_MINUS}]')}, -1, 1)"
             value = f"if({matches(text, self.patterns[Kind.PLAIN])}, {value}, {sign} * {size})"
-        return f"if({_among(text, self._no_number)}, null, {value})" if Kind.MISSING in kinds else value
+        return f"if({matches(text, self._no_number)}, null, {value})" if Kind.MISSING in kinds else value
 
     def value_sql(self, cell: str) -> str:
-        return f"if({_among(f'trim({cell})', self.no_value)}, null, trim({cell}))"
+        marks = f"(?i:{'|'.join(map(re.escape, self.no_value))})"
+        return f"if({matches(f'trim({cell})', marks)}, null, trim({cell}))"
 
     def _with_point(self, text: str) -> str:
         return text if self.decimal == "." else f"replace({text}, ',', '.')"
-
-
-def _among(text: str, marks: tuple[str, ...]) -> str:
-    return matches(text, f"(?i:{'|'.join(map(re.escape, marks))})")

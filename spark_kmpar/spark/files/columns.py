@@ -13,7 +13,6 @@ from spark_kmpar.spark.files.first_rows import SAMPLE_ROWS
 from spark_kmpar.spark.files.profile import Profile, first_fault, profile_columns
 from spark_kmpar.spark.files.read import Table
 
-IDENTIFIER = "an identifier"
 _LONGEST_SHOWN = 40
 
 
@@ -38,22 +37,34 @@ def is_numeric(table: Table, name: str) -> bool:
     return isinstance(table.types.get(name), sql_types.NumericType | sql_types.StringType)
 
 
-def survey(table: Table, names: Sequence[str], always: Sequence[str] = ()) -> dict[str, Profile]:
-    """Profiles of the columns that need one. For typed files, those are the few that the first rows cast doubt on."""
+def survey(
+    table: Table, names: Sequence[str], always: Sequence[str] = (), measured: Sequence[str] = ()
+) -> dict[str, Profile]:
+    """Profiles of the columns that need one. For typed files, those are the few that the first rows cast doubt on.
+
+    The profiles of the `measured` columns also have the sum and the range of their numbers.
+    """
+    names = [name for name in (table.types if table.dialect else names) if is_numeric(table, name)]
+    in_full = {*measured, *(name for name in names if _may_number_the_rows(table, name))}
+    if not table.dialect:
+        names = [name for name in names if name in always or name in in_full or _is_doubtful(table, name)]
+    profiles = profile_columns(table, names, in_full)
     if table.dialect:
-        profiles = profile_columns(table, [name for name in table.df.columns if is_numeric(table, name)])
         _check_text(table, profiles)
-        return profiles
-    wanted = [name for name in names if is_numeric(table, name) and (name in always or _is_doubtful(table, name))]
-    return profile_columns(table, wanted)
+    return profiles
+
+
+def _may_number_the_rows(table: Table, name: str) -> bool:
+    is_cut_short = table.dialect or len(table.sample[name]) == SAMPLE_ROWS
+    return bool(is_cut_short and _distinct_numbers(table, name)) and not _is_identifier(table, name)
 
 
 def _is_doubtful(table: Table, name: str) -> bool:
     cells = table.sample[name]
     if table.is_string(name):
         return not Profile.of_sample(cells, table.style).is_text
-    may_count_rows = len(cells) == SAMPLE_ROWS and _distinct_numbers(table, name) and not _is_identifier(table, name)
-    return bool(may_count_rows) or not {None, "nan", "inf", "-inf"}.isdisjoint(cells)
+    has_marks = bool(table.style.marked_numbers) and Kind.MISSING in map(table.style.kind, cells)
+    return has_marks or not {None, "nan", "inf", "-inf"}.isdisjoint(cells)
 
 
 def _check_text(table: Table, profiles: dict[str, Profile]) -> None:
@@ -63,7 +74,7 @@ def _check_text(table: Table, profiles: dict[str, Profile]) -> None:
             "Name the encoding: --encoding cp1252 for a file from Excel, or --encoding utf-8 to keep the marks."
         )
     if any(profile.total_labels == 1 for profile in profiles.values()):
-        for name, profile in profiles.items():
+        for name, profile in profile_columns(table, list(profiles), measured=profiles).items():
             if profile.numbers > 3 and profile.most > 0 and abs(profile.total / profile.most - 2) < 1e-4:
                 raise InputError(
                     f"The input has a 'Total' row: its {profile.most:,g} in column '{name}' is the sum of the "
@@ -98,7 +109,9 @@ def _reason_against(table: Table, name: str, profile: Profile | None) -> str | N
     if profile and profile.missing == profile.rows:
         return "empty"
     if _is_identifier(table, name) or (profile and _numbers_the_rows(table, name, profile)):
-        return IDENTIFIER
+        return "an identifier"
+    if identifiers.holds_dates(name, table.sample.get(name, [])):
+        return "a date, written as a number"
     if table.is_string(name) and (not profile or profile.is_text):
         example = next((cell for cell in table.sample.get(name, []) if table.style.kind(cell) == Kind.TEXT), None)
         return f"text, such as {shown(example or first_fault(table, name)[0])}"
@@ -128,8 +141,8 @@ def _is_identifier(table: Table, name: str) -> bool:
 def _numbers_the_rows(table: Table, name: str, profile: Profile) -> bool:
     """Finds row numbers that were shuffled, which the first rows alone do not give away."""
     return (
-        identifiers.fills_its_range(profile.rows, profile.least, profile.most)
-        and _distinct_numbers(table, name) is not None
+        _may_number_the_rows(table, name)
+        and identifiers.fills_its_range(profile.rows, profile.least, profile.most)
         and table.df.selectExpr(quoted(name)).distinct().count() == profile.rows
     )
 

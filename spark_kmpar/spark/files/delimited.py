@@ -40,7 +40,7 @@ def read_delimited(spark: SparkSession, path: str, dialect: Dialect, encoding: s
             df = df.withColumn(first, sql.expr(f"replace({quoted(first)}, {literal(chr(0xFEFF))}, '')"))
 
     cells = [quoted(name) for name in dialect.names]
-    above = [row for row in (*dialect.titles, None if skips_header else dialect.header) if row]
+    above = [row for row in (*dialect.titles, None if skips_header else dialect.header, dialect.units) if row]
     ignored = " or ".join([_is_blank(cells), *(_is_row(cells, row) for row in above)])
     return df.where(f"case when {ignored} then false else {_RAGGED} is null or {_refusal(dialect)} end").drop(_RAGGED)
 

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from statistics import median_high
 
@@ -20,6 +20,7 @@ _ROWS_TO_JUDGE = 50
 _CELLS_TO_JUDGE = 50_000
 _DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _IP_ADDRESS = re.compile(r" *[0-9]{1,3}(\.[0-9]{1,3}){3} *")
+_NO_UNIT_OR_BRACKETED = re.compile(r" *(-?|\[.*\]|\(.*\)) *")
 _POINT, _COMMA = CellStyle("."), CellStyle(",")
 
 Rows = list[list[str]]
@@ -47,6 +48,7 @@ class Dialect:
     multiline: bool  # quoted cells hold line breaks
     titles: Rows  # the rows above the header
     header: list[str] | None
+    units: list[str] | None  # a row below the header, such as kg, [mm], -
     names: list[str]
     style: CellStyle
     rows: Rows  # the first rows of data
@@ -70,6 +72,7 @@ def sniff(lines: list[str], settings: ReadSettings, *, whole: bool = True) -> Di
 
     has_header = _has_header(body) if settings.header is None else settings.header
     header = body.pop(0) if has_header else None
+    units = body.pop(0) if header and _starts_with_units(body) else None
     if not body and whole:
         raise InputError("The input has a header and 0 rows. Check the job that wrote it.")
     if not header and not settings.delimiter and delimiter == "," and width == 2 and titles and len(titles[-1]) == 1:
@@ -85,6 +88,7 @@ def sniff(lines: list[str], settings: ReadSettings, *, whole: bool = True) -> Di
         multiline=settings.multiline or any("\n" in cell for row in rows for cell in row),
         titles=titles,
         header=header,
+        units=units,
         names=_column_names(header, width, delimiter),
         style=CellStyle(settings.decimal or _decimal_mark(body, delimiter), settings.na_values),
         rows=body,
@@ -169,15 +173,32 @@ def _title_count(rows: Rows, width: int) -> int:
     return min(_MOST_TITLE_ROWS, len(rows) - 1)
 
 
+def _numeric_places(rows: Rows, width: int) -> list[int]:
+    places = []
+    for place in range(width):
+        kinds = Counter(_POINT.kind(row[place]) for row in rows if place < len(row))
+        present = kinds.total() - kinds[Kind.MISSING]
+        if present and present - kinds[Kind.TEXT] >= NEARLY_ALL * present:
+            places.append(place)
+    return places
+
+
+def _starts_with_units(rows: Rows) -> bool:
+    """Such a row holds no value: it has words only above numbers, and elsewhere dashes or brackets."""
+    if len(rows) < 2 or len(rows[0]) < 2 or any(map(_is_number, rows[0])):
+        return False
+    numeric = _numeric_places(rows[1 : _ROWS_TO_JUDGE + 1], len(rows[0]))
+    return bool(numeric) and all(
+        _NO_UNIT_OR_BRACKETED.fullmatch(cell) or (place in numeric and _POINT.kind(cell) == Kind.TEXT)
+        for place, cell in enumerate(rows[0])
+    )
+
+
 def _has_header(rows: Rows) -> bool:
     first, others = rows[0], rows[1 : _ROWS_TO_JUDGE + 1]
     if not others:
         return not any(map(_is_number, first))
-    numeric = []
-    for place in range(len(first)):
-        cells = [row[place] for row in others if place < len(row) and _POINT.kind(row[place]) != Kind.MISSING]
-        if cells and sum(map(_is_number, cells)) >= NEARLY_ALL * len(cells):
-            numeric.append(place)
+    numeric = _numeric_places(others, len(first))
     kinds = Counter(_POINT.kind(first[place]) for place in numeric)
     if kinds[Kind.TEXT]:  # beside fractions, a lone text is a bad cell and no name
         return kinds[Kind.TEXT] > 1 or not kinds.keys() & {Kind.PLAIN, Kind.OTHER_MARK}
@@ -237,7 +258,7 @@ def distinct_names(names: list[str], taken: list[str] | None = None) -> list[str
 def _decimal_mark(rows: Rows, delimiter: str) -> str:
     votes: Counter[str] = Counter()
     doubtful = None
-    for cell in [cell for row in rows for cell in row if "." in cell or "," in cell][:_CELLS_TO_JUDGE]:
+    for cell in islice((cell for row in rows for cell in row if "." in cell or "," in cell), _CELLS_TO_JUDGE):
         marks = [style.decimal for style in (_POINT, _COMMA) if style.kind(cell) in NUMBERS]
         if len(marks) == 1 and not _IP_ADDRESS.fullmatch(cell):
             votes[marks[0]] += 1

@@ -1,7 +1,7 @@
-"""Tells the columns that name rows from those that measure them."""
+"""Tells the columns that name or date rows from those that measure them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from spark_kmpar.spark.files.cells import CellStyle
@@ -13,6 +13,14 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "rowid", "pk"}
 _JOINED_ID = re.compile(r"(row|record|customer|cust|client|user|account|order|item|product|member|patient|session)id")
 # These also name measurements (price index, number of rooms), so the values must agree.
 _MAYBE_ID = re.compile(r"(.* )?(index|idx|key|no|nr|num|number|code|row|rownum|serial|phone|account|sku)|unnamed 0|#")
+_DATE_NAME = re.compile(
+    r"date( .*)?|.*(?<! to) date|.*ed (at|on)|(.* )?(datetime|timestamp|datum|dob|birthday|birthdate|since)|"
+    r"day|born|joined|created|updated|modified|registered|hired|signup"
+)
+# Days since 1900, as spreadsheets count them, from 1927 to 2064; and 20240131.
+_DATE_NUMBER = re.compile(r"[1-5][0-9]{4}([.,][0-9]+)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9]([.,]0*)?")
+_WHOLE = re.compile(r"([-+]?[0-9]{1,38})(?:[.,]0*)?")
+_STYLE = CellStyle()
 
 
 def _words(name: str) -> list[str]:
@@ -26,11 +34,26 @@ def is_named_as_identifier(name: str) -> bool:
 
 def distinct_whole_numbers(cells: Sequence[str | None]) -> list[int] | None:
     """The cells' numbers, if most cells have one, all are whole and no two are equal. Phone numbers count."""
-    present = [str(cell).replace(" ", "") for cell in cells if CellStyle().value(cell) is not None]
-    if len(present) < 2 or 2 * len(present) <= len(cells) or len(set(present)) < len(present):
-        return None
-    found = [re.fullmatch(r"([-+]?[0-9]{1,38})(?:[.,]0*)?", cell) for cell in present]
-    return [int(match[1]) for match in found if match] if all(found) else None
+    seen: set[str] = set()
+    numbers = []
+    for cell in _present(cells):
+        if cell in seen or not (whole := _WHOLE.fullmatch(cell)):
+            return None
+        seen.add(cell)
+        numbers.append(int(whole[1]))
+    return numbers if len(numbers) > max(1, len(cells) / 2) else None
+
+
+def holds_dates(name: str, cells: Sequence[str | None]) -> bool:
+    """Any price could be a date's number, so the name must say so too."""
+    if not _DATE_NAME.fullmatch(" ".join(_words(name))):
+        return False
+    present = list(_present(cells))
+    return bool(present) and all(map(_DATE_NUMBER.fullmatch, present))
+
+
+def _present(cells: Sequence[str | None]) -> Iterator[str]:
+    return (value.replace(" ", "") for value in map(_STYLE.value, cells) if value is not None)
 
 
 def looks_like_identifier(name: str, numbers: list[int], *, is_first: bool, is_unnamed: bool) -> bool:

@@ -12,7 +12,7 @@ from spark_kmpar.spark.features import quoted
 from spark_kmpar.spark.files.cells import CellStyle, Kind, literal
 from spark_kmpar.spark.files.columns import is_numeric, resolve_names
 from spark_kmpar.spark.files.dialect import distinct_names
-from spark_kmpar.spark.files.profile import Profile, finite, profile_columns
+from spark_kmpar.spark.files.profile import Profile, profile_columns, typed_number_sql
 from spark_kmpar.spark.files.read import Table
 
 MOST_MISSING = 0.25  # the share of rows that a fit may leave out
@@ -58,7 +58,9 @@ class Preparation:
 
 def number_sql(table: Table, name: str, profiles: dict[str, Profile]) -> str:
     """A column's numbers, and null for its missing ones."""
-    return table.style.number_sql(quoted(name), profiles[name].kinds) if table.is_string(name) else finite(quoted(name))
+    if table.is_string(name):
+        return table.style.number_sql(quoted(name), profiles[name].kinds)
+    return typed_number_sql(table, name)
 
 
 def category_sql(table: Table, name: str) -> str:
@@ -121,18 +123,24 @@ class Prepared:
     @cached_property
     def _replaced(self) -> dict[str, str]:
         table, fills = self.table, self.fills
-        replaced = {name: category_sql(table, name) for name in self.labels if table.dialect}
-        if self.weight_column and table.is_string(self.weight_column):
+        labels = [name for name in self.labels if self._has_marks(name) and (table.dialect or table.style.na_values)]
+        replaced = {name: category_sql(table, name) for name in labels}
+        if self.weight_column and self._has_marks(self.weight_column):
             replaced[self.weight_column] = number_sql(table, self.weight_column, self.profiles)
         for name, source in self._sources.items():
             if name in self.preparation.categories:
                 replaced[source] = category_sql(table, source)
-            elif name in fills or table.is_string(source):
+            elif name in fills or self._has_marks(source):
                 replaced[source] = number_sql(table, source, self.profiles)
             if name in fills:
                 fill = literal(fills[name]) if isinstance(fills[name], str) else f"double('{float(fills[name])!r}')"
                 replaced[source] = f"coalesce({replaced[source]}, {fill})"
         return replaced
+
+    def _has_marks(self, name: str) -> bool:
+        """Whether a column may write a missing value otherwise than as null."""
+        table = self.table
+        return table.is_string(name) or (is_numeric(table, name) and bool(table.style.marked_numbers))
 
     @cached_property
     def _originals(self) -> dict[str, str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pyspark.sql import DataFrame
+from pyspark.sql.types import BooleanType
 
 from spark_kmpar.errors import InputError
 from spark_kmpar.kmeans.settings import require_choice
@@ -47,7 +48,8 @@ def prepare_for_fit(table: Table, settings: FeatureSettings, labels: Sequence[st
     candidates = [name for name in named or table.types if name not in set_aside and name not in categorical]
 
     strings = [name for name in named if table.is_string(name)]
-    profiles = survey(table, candidates + weight, always=[*weight, *(candidates if settings.impute else strings)])
+    always = candidates if settings.impute else strings
+    profiles = survey(table, candidates + weight, always, [*weight, *(candidates if settings.impute == "mean" else [])])
     numeric, left_out = (candidates, {}) if named else choose_features(table, candidates, profiles)
     _require_usable(table, numeric, weight, profiles)
     if not numeric and not categorical:
@@ -79,6 +81,11 @@ def _require_usable(table: Table, numeric: list[str], weight: list[str], profile
     for name in (*numeric, *weight):
         if table.is_string(name):
             require_numbers(table, name, profiles[name])
+        elif table.style.marked_numbers and not is_numeric(table, name) and table.types.get(name) != BooleanType():
+            raise InputError(
+                f"--na-values reaches only columns of single values, and '{name}' is a vector or lies in a struct. "
+                "Replace its marks with null, and leave the option out."
+            )
     for name in weight:
         if name in profiles and profiles[name].least < 0:
             raise InputError(f"The weight column '{name}' holds {profiles[name].least:g}. Give weights of 0 or more.")

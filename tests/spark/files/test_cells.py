@@ -10,7 +10,7 @@ POINT = {
     **{"2020-01-02": Kind.TEXT, "\uff11": Kind.TEXT, "it's ${x} \\": Kind.TEXT},
 }
 COMMA = {"1,5": 1.5, "1.234": 1234, "1.234,5 €": 1234.5, "-2,5e1": -25, "0.5": Kind.OTHER_MARK, "n/a": None}
-OWN_MARKS = {"-999": None, "-99": -99, "NA": Kind.TEXT}
+OWN_MARKS = {"-999": None, "-999.00": None, "-999.01": -999.01, "-9990": -9990, "-99": -99, "NA": Kind.TEXT}
 
 
 @pytest.mark.parametrize(

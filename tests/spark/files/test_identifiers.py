@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from spark_kmpar.spark.files.identifiers import distinct_whole_numbers, is_named_as_identifier, looks_like_identifier
+from spark_kmpar.spark.files.identifiers import (
+    distinct_whole_numbers,
+    holds_dates,
+    is_named_as_identifier,
+    looks_like_identifier,
+)
 
 SCATTERED = np.random.default_rng(0).choice(900_000, 50, replace=False).tolist()
 
@@ -31,6 +36,19 @@ def test_names_of_measurements(name):
 )
 def test_values_of_identifiers(name, numbers, is_first, expected):
     assert looks_like_identifier(name, numbers, is_first=is_first, is_unnamed=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "expected"),
+    [
+        *[(name, "43891", True) for name in ("OrderDate", "date_of_birth", "created_at")],
+        *[(name, "43891", False) for name in ("salary", "revenue to date", "steps per day", "update")],
+        ("day", "20240131", True),
+        ("day", "31", False),
+    ],
+)
+def test_dates_as_numbers_need_the_name_and_the_values(name, cell, expected):
+    assert holds_dates(name, [cell, None]) == expected
 
 
 def test_only_distinct_whole_numbers_can_be_identifiers():

@@ -38,6 +38,34 @@ def test_a_models_own_missing_marks_hold_for_new_rows(spark, tmp_path):
     assert [row.x for row in prepare_for_model(read_table(spark, str(path)), model).df.collect()] == [1, 3, 5, 7, None]
 
 
+def test_missing_marks_hold_for_typed_numbers(spark, tmp_path):
+    def column(mark, kind):
+        return pa.array([1.0] * 1200 + [4.0, mark]).cast(kind)  # beyond the first rows
+
+    columns = {"n": column(-999, pa.int32()), "f": column(-99.9, pa.float32()), "d": column(-99.9, pa.decimal128(6, 2))}
+    parquet.write_table(pa.table(columns | {"w": column(-999, pa.int64())}), path := tmp_path / "a.parquet")
+    table = read_table(spark, str(path), ReadSettings(na_values=("-999", "-99.9")))
+    data = prepare_for_fit(table, FeatureSettings(weight_column="w"))
+    assert tuple(data.df.select("n", "f", "d", "w").tail(1)[0]) == (None,) * 4
+    assert data.restored(data.df).collect() == table.df.collect()
+    assert prepare_for_fit(table, FeatureSettings(impute="mean")).fills["f"] == pytest.approx(1204 / 1201)
+
+    parquet.write_table(pa.table({"features": [[1.0], [-999.0]]}), path)
+    with pytest.raises(InputError, match="'features' is a vector"):
+        prepare_for_fit(read_table(spark, str(path), ReadSettings(na_values=("-999",))), FeatureSettings())
+
+
+def test_units_and_dates_as_numbers_are_no_data(prepare):
+    data = prepare("name,joined,salary,mass\n-,-,[EUR],kg\nAnn,43891,43891,60\nBob,43892.5,43000,70\nCy,,44000,80\n")
+    assert (data.columns, data.df.count()) == (["salary", "mass"], 3)
+    assert data.left_out["joined"] == "a date, written as a number"
+
+
+def test_shuffled_row_numbers_in_text_are_an_identifier(prepare):
+    rows = [f"{number % 7},{number}" for number in np.random.default_rng(0).permutation(3000)]
+    assert prepare("x,n\n" + "\n".join(rows)).left_out == {"n": "an identifier"}
+
+
 def test_a_header_cannot_read_the_environment(prepare):
     with pytest.raises(InputError, match="for a variable"):
         prepare("x,${env:HOME}\n1,2\n3,4\n")
