@@ -12,7 +12,10 @@ from spark_kmpar.cli.command import as_command
 from spark_kmpar.cli.failures import explain_failure
 
 # Each is a module of this package, with a function of the same name.
-_COMMANDS = ("fit", "predict", "explain", "evaluate", "choose_k", "tune", "experiment", "publish", "pack", "demo")
+_COMMANDS = (
+    *("fit", "predict", "explain", "evaluate", "choose_k", "tune"),
+    *("experiment", "publish", "pack", "warm_up", "demo"),
+)
 
 
 def _show_version(wanted: bool) -> None:

@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spark_kmpar.cli import console
-from spark_kmpar.cli.evaluate import Overwrite
 from spark_kmpar.cli.inputs import open_features
-from spark_kmpar.cli.options import OUTPUT, FeatureOptions, FileOptions, InputPath, Run, Seed, Standardize, option
-from spark_kmpar.cli.outputs import Outputs
+from spark_kmpar.cli.options import (
+    OUTPUT,
+    FeatureOptions,
+    FileOptions,
+    InputPath,
+    Overwrite,
+    Run,
+    Seed,
+    Standardize,
+    option,
+)
+from spark_kmpar.cli.outputs import Outputs, require_picture_name
 from spark_kmpar.errors import InputError
 
 if TYPE_CHECKING:
     from spark_kmpar.evaluate.choice import KChoice
 
-_PICTURES = ("png", "svg", "pdf")
 _MEASURES = {
     "elbow": "elbow",
     "silhouette": "silhouette",
@@ -50,8 +58,7 @@ def choose_k(
         raise InputError(f"--min-k is {min_k:,}, but --max-k is {top:,}. Raise --max-k.")
     ks = None if (min_k, max_k, step) == (2, None, 1) else checked_ks(range(min_k, top + 1, step))
     Settings(2, seed=seed, effort=effort, distance=distance_measure)  # refuses bad values before Spark starts
-    if plot and (kind := plot.rpartition(".")[2].lower()) not in _PICTURES:
-        raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf, but got '{plot}'.")
+    require_picture_name("--plot", plot)
     outputs = Outputs(run, overwrite, reads=[source])
     outputs.claim_file(plot)
     data = open_features(run, source, files, features)
@@ -65,9 +72,8 @@ def choose_k(
         console.warn(note)
     if plot:
         from spark_kmpar.report.curve_figures import choice_figure
-        from spark_kmpar.report.style import picture_bytes
 
-        outputs.write_file(plot, picture_bytes(choice_figure(choice), kind))
+        outputs.write_picture(plot, choice_figure(choice))
     run.finish({**choice.as_dict(), "columns": data.columns, "seconds": run.seconds}, lambda: show_choice(choice))
 
 

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from spark_kmpar.cli import console
-from spark_kmpar.cli.evaluate import ReportPath
 from spark_kmpar.cli.fit_options import ColumnParams, Extras, ModelFolder, ModelParams
-from spark_kmpar.cli.options import OutputOptions, Run
+from spark_kmpar.cli.options import OutputOptions, ReportPath, Run
 
 # For each column: its mean in each segment, and its standard deviation.
 _COLUMNS = {

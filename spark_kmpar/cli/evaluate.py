@@ -1,24 +1,26 @@
 """`kmpar evaluate`: judge a saved model on a table, and write the report."""
 
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from spark_kmpar.cli import console
-from spark_kmpar.cli.inputs import listed, open_for_model
-from spark_kmpar.cli.options import OUTPUT, FileOptions, InputPath, ModelColumns, ModelPath, Run, Seed, option
+from spark_kmpar.cli.inputs import open_for_model
+from spark_kmpar.cli.options import (
+    FileOptions,
+    InputPath,
+    ModelColumns,
+    ModelPath,
+    Overwrite,
+    Projection,
+    ReportPath,
+    Run,
+    Seed,
+)
 from spark_kmpar.cli.outputs import Outputs
 
 if TYPE_CHECKING:
     from spark_kmpar.evaluate.evaluation import Evaluation
-    from spark_kmpar.spark.files.prepared import Prepared
-
-ReportPath = Annotated[str | None, option(OUTPUT, "Write a report as one HTML file.", "--report", metavar="FILE")]
-Overwrite = Annotated[bool, option(OUTPUT, "Replace the file that an earlier run wrote.", "--overwrite")]
-Projection = Annotated[
-    str, option(OUTPUT, "How the report's map is drawn. Default: pca.", "--map", metavar="pca|tsne|umap")
-]
 
 _MOST_CLUSTERS = 100
 _TRAITS = 2
@@ -65,27 +67,10 @@ def evaluate(
     for note in evaluation.notes:
         console.warn(note)
     if report:
-        outputs.write_file(report, render_report(evaluation, model, data, source, projection=projection))
+        from spark_kmpar.cli.report import report_html
+
+        outputs.write_file(report, report_html(evaluation, model, data, source, projection=projection))
     run.finish({**evaluation.as_dict(), "columns": data.columns, "seconds": run.seconds}, lambda: _show(evaluation))
-
-
-def report_html(model: Any, data: "Prepared", source: str, **parts: Any) -> bytes:
-    """Judges the model on `data` first. `parts` are Report's: tree, choice and projection."""
-    from spark_kmpar.spark.evaluation import evaluate_clustering
-
-    return render_report(evaluate_clustering(data.df, model, seed=model.getSeed()), model, data, source, **parts)
-
-
-def render_report(evaluation: "Evaluation", model: Any, data: "Prepared", source: str, **parts: Any) -> bytes:
-    from spark_kmpar.report.page import Report
-
-    left_out = listed(list(data.left_out))  # without the reasons, which quote cells
-    filled = listed([name for name in data.fills if name not in data.profiles or data.profiles[name].missing])
-    remarks = [f"Not used: {left_out}."] * bool(left_out) + [f"Missing values are filled in: {filled}."] * bool(filled)
-    # The report gets passed around, and the rest of a URI may hold credentials.
-    name = PurePosixPath(console.without_passwords(source).partition("?")[0]).name
-    report = Report(evaluation, model, title=f"Clusters of {name}", description=" ".join(remarks), **parts)
-    return report.html().encode()
 
 
 def _show(evaluation: "Evaluation") -> None:

@@ -1,8 +1,6 @@
 """`kmpar explain`: rules for a saved model's clusters."""
 
-import io
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
 from spark_kmpar.cli import console
@@ -17,7 +15,7 @@ from spark_kmpar.cli.options import (
     Run,
     option,
 )
-from spark_kmpar.cli.outputs import Outputs
+from spark_kmpar.cli.outputs import Outputs, require_picture_name
 from spark_kmpar.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 
 TREE = "The tree"
 
-_PICTURE_FORMATS = ("png", "svg", "pdf")
 _METHODS = "auto, imm, ex-greedy, ex-shallow, exkmc, per-dimension, refined-grid or spacing. Default: auto."
 
 
@@ -50,10 +47,6 @@ class TreeOutputs:
     picture: Annotated[str | None, option(OUTPUT, "Draw the tree as .png, .svg or .pdf.", metavar="FILE")] = None
     prediction_col: Annotated[str | None, option(OUTPUT, "The cluster's column in --output.", metavar="NAME")] = None
 
-    @property
-    def picture_format(self) -> str:
-        return PurePosixPath(self.picture or "tree.png").suffix[1:].lower()
-
 
 def explain(
     model_path: ModelPath,
@@ -72,7 +65,7 @@ def explain(
 
     TreeSettings(options.method, options.max_leaves, options.effort, options.sample_size)  # before Spark starts
     require_choice("--dialect", extras.dialect, DIALECTS)
-    require_choice("The suffix of --picture", extras.picture_format, _PICTURE_FORMATS)
+    require_picture_name("--picture", extras.picture)
     outputs = Outputs(run, out.overwrite, reads=[source, model_path])
     outputs.claim_model(extras.tree)
     outputs.claim_file(extras.sql)
@@ -95,12 +88,15 @@ def explain(
         console.warn(f"The figures leave out {counted(explanation.skipped_rows, 'row')} with a missing feature.")
 
     outputs.write_model(extras.tree, tree, data)
-    outputs.write_file(extras.sql, tree.toSQL(extras.dialect) + "\n")
+    sql = tree.toSQL(extras.dialect)
+    outputs.write_file(extras.sql, sql + "\n")
     if extras.picture:
-        outputs.write_file(extras.picture, _picture(explanation, extras.picture_format))
+        from spark_kmpar.report.tree_figure import tree_figure
+
+        outputs.write_picture(extras.picture, tree_figure(explanation))
     if out.output:
         outputs.write_table(out, data, tree.transform(data.df))
-    result = explanation.as_dict() | {"sql": tree.toSQL(extras.dialect), "columns": data.columns}
+    result = explanation.as_dict() | {"sql": sql, "columns": data.columns}
     run.finish(result | {"seconds": run.seconds}, lambda: print_explanation(explanation))
 
 
@@ -118,12 +114,3 @@ def print_explanation(explanation: "Explanation") -> None:
     ]
     console.show(f"\n{explanation.headline}\n")
     console.show(console.table(["cluster", "rows", "agree", "rule"], rows))
-
-
-def _picture(explanation: "Explanation", kind: str) -> bytes:
-    from spark_kmpar.report.style import save_figure
-    from spark_kmpar.report.tree_figure import tree_figure
-
-    content = io.BytesIO()
-    save_figure(tree_figure(explanation), content, format=kind)
-    return content.getvalue()

@@ -5,8 +5,7 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-from spark_kmpar.cli.evaluate import Projection, ReportPath
-from spark_kmpar.cli.options import FEATURES, OUTPUT, assignments, option
+from spark_kmpar.cli.options import FEATURES, OUTPUT, Projection, ReportPath, assignments, option
 from spark_kmpar.errors import InputError
 
 MODEL, SEARCH, OTHERS = "Clustering", "The k-means search", "Mixtures and linkage"

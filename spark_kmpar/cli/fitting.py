@@ -55,10 +55,7 @@ class Fitting:
             outputs.write_model(extras.model, model, data)
             tree = self._explain(model, data) if extras.explain else None
             if extras.report:
-                from spark_kmpar.cli.evaluate import report_html
-
-                parts = {"choice": choice, "tree": tree, "projection": extras.projection}
-                outputs.write_file(extras.report, report_html(model, data, self._source or "demo", **parts))
+                self._report(model, data, choice=choice, tree=tree)
         if self._out.output:
             outputs.write_table(self._out, data, labelled(model, data))
         self._finish(model, data, names, tree)
@@ -80,6 +77,14 @@ class Fitting:
         tree = fit_tree(model, data, method=self._extras.tree_method, maxLeaves=self._extras.max_leaves)
         self._run.details["tree"] = tree.explanation.as_dict()
         return tree
+
+    def _report(self, model: Any, data: Prepared, **parts: Any) -> None:
+        from spark_kmpar.cli.report import report_html
+        from spark_kmpar.spark.evaluation import evaluate_clustering
+
+        evaluation = evaluate_clustering(data.df, model, seed=model.getSeed())
+        page = report_html(evaluation, model, data, self._source or "demo", projection=self._extras.projection, **parts)
+        self._outputs.write_file(self._extras.report, page)
 
     def _finish(self, model: Any, data: Prepared, names: list[str], tree: Any) -> None:
         summary, run = model.summary, self._run

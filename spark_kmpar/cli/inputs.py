@@ -98,6 +98,7 @@ def _describe(table: "Table") -> str:
         f"text separated by {delimiter or repr(dialect.delimiter)}",
         "with decimal commas" * (dialect.style.decimal == ","),
         "without a header" * (not dialect.header),
+        "with a row of units" * bool(dialect.units),
         f"below {counted(len(dialect.titles), 'title row')}" * bool(dialect.titles),
     ]
     return ", ".join(filter(None, facts))

@@ -30,6 +30,11 @@ Seed = Annotated[int, typer.Option(help="The random seed.")]
 Standardize = Annotated[
     bool, option(FEATURES, "Scale each feature to variance 1, so that units do not matter.", "--standardize")
 ]
+Overwrite = Annotated[bool, option(OUTPUT, "Replace what an earlier run wrote.", "--overwrite")]
+ReportPath = Annotated[str | None, option(OUTPUT, "Write a report as one HTML file.", "--report", metavar="FILE")]
+Projection = Annotated[
+    str, option(OUTPUT, "How the report's map is drawn. Default: pca.", "--map", metavar="pca|tsne|umap")
+]
 ModelColumns = Annotated[
     list[str] | None,
     option(FEATURES, "The model's features in order, if they have other names here.", "--columns", metavar="A,B"),
@@ -82,7 +87,7 @@ class OutputOptions:
     output_format: Annotated[
         str | None, option(OUTPUT, "parquet, orc, json or csv. Default: by name, else parquet.", metavar="NAME")
     ] = None
-    overwrite: Annotated[bool, option(OUTPUT, "Replace what an earlier run wrote.", "--overwrite")] = False
+    overwrite: Overwrite = False
 
 
 @dataclass

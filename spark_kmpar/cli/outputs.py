@@ -1,6 +1,7 @@
 """A command's outputs. Each is claimed before the work starts, so that a refusal costs no time."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -9,9 +10,19 @@ from spark_kmpar.cli.options import OutputOptions, Run
 from spark_kmpar.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pyspark.sql import DataFrame
 
     from spark_kmpar.spark.files.prepared import Prepared
+
+
+def require_picture_name(flag: str, path: str | None) -> None:
+    if path and _picture_format(path) not in ("png", "svg", "pdf"):
+        raise InputError(f"{flag} must end in .png, .svg or .pdf, but is '{path}'.")
+
+
+def _picture_format(path: str) -> str:
+    return PurePosixPath(path).suffix[1:].lower()
 
 
 def _is_table(path: str) -> bool:
@@ -76,6 +87,11 @@ class Outputs:
             data = content.encode() if isinstance(content, str) else content
             write_bytes(path, data, self._spark, overwrite=self._overwrite)
             console.say(f"Wrote {path}")
+
+    def write_picture(self, path: str, figure: "Figure") -> None:
+        from spark_kmpar.report.style import picture_bytes
+
+        self.write_file(path, picture_bytes(figure, _picture_format(path)))
 
     def write_model(self, path: str | None, model: Any, data: "Prepared") -> None:
         if path:

@@ -1,18 +1,26 @@
 """`kmpar tune`: learn α and β from a labelled table, and write the job that fits with them."""
 
-import io
 import json
 import re
 from dataclasses import asdict, dataclass
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from spark_kmpar.cli import console
 from spark_kmpar.cli.inputs import open_features
-from spark_kmpar.cli.options import OUTPUT, FeatureOptions, FileOptions, InputPath, Run, Seed, Standardize, option
-from spark_kmpar.cli.outputs import Outputs
+from spark_kmpar.cli.options import (
+    OUTPUT,
+    FeatureOptions,
+    FileOptions,
+    InputPath,
+    Overwrite,
+    Run,
+    Seed,
+    Standardize,
+    option,
+)
+from spark_kmpar.cli.outputs import Outputs, require_picture_name
 from spark_kmpar.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +29,6 @@ if TYPE_CHECKING:
 
 TUNING = "Tuning"
 
-_PICTURE_FORMATS = ("png", "svg", "pdf")
 _SHOWN_ALPHAS, _SHOWN_BETAS = 8, 5
 
 
@@ -66,15 +73,13 @@ def tune(
         str | None, option(OUTPUT, "Write the job for kmpar fit --config. Default: print it.", metavar="JOB.toml")
     ] = None,
     heat_map: Annotated[str | None, option(OUTPUT, "Draw the error over α and β.", metavar="FILE.png")] = None,
-    overwrite: Annotated[bool, option(OUTPUT, "Replace what an earlier run wrote.", "--overwrite")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Learn the seeding (α) and the step (β) whose clusters agree best with known labels."""
     arguments = options.checked()
     if features.weight_col:
         raise InputError("Tuning counts each row once, so it takes no weights. Leave --weight-col out.")
-    picture_format = PurePosixPath(heat_map or "").suffix[1:].lower()
-    if heat_map and picture_format not in _PICTURE_FORMATS:
-        raise InputError(f"--heat-map must end in .png, .svg or .pdf, but is '{heat_map}'.")
+    require_picture_name("--heat-map", heat_map)
     outputs = Outputs(run, overwrite, reads=[source])
     outputs.claim_file(job)
     outputs.claim_file(heat_map)
@@ -87,7 +92,9 @@ def tune(
     text = _job_text(tuning, data, features, files)
     outputs.write_file(job, text)
     if heat_map:
-        outputs.write_file(heat_map, _picture(tuning, picture_format))
+        from spark_kmpar.report.heat_map import draw_heat_map
+
+        outputs.write_picture(heat_map, draw_heat_map(tuning))
     result = {**tuning.as_dict(), "columns": data.columns, "job": text, "seconds": run.seconds}
     run.finish(result, lambda: _show(tuning, job, text))
 
@@ -111,15 +118,6 @@ def _job_text(tuning: "Tuning", data: "Prepared", features: FeatureOptions, file
 def _toml(value: Any) -> str:
     """JSON's spelling is also TOML's, but for infinity and the DEL character."""
     return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
-
-
-def _picture(tuning: "Tuning", kind: str) -> bytes:
-    from spark_kmpar.report.heat_map import draw_heat_map
-    from spark_kmpar.report.style import save_figure
-
-    picture = io.BytesIO()
-    save_figure(draw_heat_map(tuning), picture, format=kind)
-    return picture.getvalue()
 
 
 def _show(tuning: "Tuning", job: str | None, text: str) -> None:

@@ -30,4 +30,4 @@ def test_rules_speak_of_categories_and_all_outputs_agree(kmpar, tmp_path):
 
 @pytest.mark.parametrize("mistake", [("--method", "cart"), ("--dialect", "oracle"), ("--picture", "tree.doc")])
 def test_bad_options_are_refused_before_any_file_is_read(kmpar, mistake):
-    assert "must be one of" in kmpar("explain", "no-model", "no-input", *mistake, code=2).err
+    assert " must " in kmpar("explain", "no-model", "no-input", *mistake, code=2).err

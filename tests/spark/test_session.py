@@ -7,7 +7,10 @@ import psutil
 import pytest
 
 from spark_kmpar import InputError
-from spark_kmpar.spark.session import driver_memory, launch_failure, require_java, start_session
+from spark_kmpar.cli import main
+from spark_kmpar.spark.jvm import driver_memory, launch_failure, require_java
+from spark_kmpar.spark.session import start_session
+from tests.slow.processes import environment, run
 
 
 def test_a_running_session_is_used_as_it_is(spark):
@@ -37,17 +40,38 @@ def test_the_driver_leaves_memory_to_the_workers():
 @pytest.mark.slow
 def test_a_command_is_quiet_and_listens_on_loopback_only(tmp_path):
     command = [sys.executable, "-m", "spark_kmpar", "demo", "--rows", "1000", "--json"]
-    environment = {name: value for name, value in os.environ.items() if "SPARK" not in name}
+    variables = {name: value for name, value in os.environ.items() if "SPARK" not in name}
     with psutil.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path, env=environment
-    ) as run:
-        messages = [run.stderr.readline(), run.stderr.readline()]  # by the second, Spark runs
-        jvm = next(child for child in run.children() if child.name() == "java")
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path, env=variables
+    ) as process:
+        messages = []
+        for line in process.stderr:
+            messages.append(line)
+            if "ingest" in line:  # by now, Spark runs
+                break
+        jvm = next(child for child in process.children() if child.name() == "java")
         listening = {link.laddr.ip for link in jvm.net_connections() if link.status == psutil.CONN_LISTEN}
-        messages += run.stderr.readlines()
-        assert json.load(run.stdout)["rows"] == 1000
-    assert run.returncode == 0
+        messages += process.stderr.readlines()
+        assert json.load(process.stdout)["rows"] == 1000
+    assert process.returncode == 0
     assert listening
     assert listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not [line for line in messages if any(word in line.lower() for word in ("warn", "incubator", "log4j"))]
     assert not list(tmp_path.iterdir())
+
+
+def test_warming_up_leaves_a_running_jvm_alone(spark, capsys):
+    assert main(["warm-up"]) == 2
+    assert "set up elsewhere" in capsys.readouterr().err
+    assert spark.range(3).count() == 3
+
+
+@pytest.mark.slow
+def test_later_commands_load_sparks_classes_from_the_archive(tmp_path):
+    kmpar, cache, log = [sys.executable, "-m", "spark_kmpar"], tmp_path / 'a "cache" folder', tmp_path / "classes.log"
+    run(*kmpar, "warm-up", env=environment(XDG_CACHE_HOME=cache, JDK_JAVA_OPTIONS=None))
+    assert [path.suffix for path in cache.glob("spark-kmpar/*/*")] == [".jsa"]
+
+    logged = environment(XDG_CACHE_HOME=cache, JDK_JAVA_OPTIONS=f"-Xlog:class+load:file={log}")
+    assert json.loads(run(*kmpar, "demo", "--rows", 1000, "--json", env=logged))["rows"] == 1000
+    assert "org.apache.spark.SparkContext source: shared objects file" in log.read_text()
