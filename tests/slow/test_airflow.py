@@ -51,7 +51,7 @@ def run_day(tmp_path):
     return run_with
 
 
-def test_two_days_a_rerun_and_a_bad_day(run_day, tmp_path):
+def test_two_days_reruns_and_a_bad_day(run_day, tmp_path):
     def centers(folder):
         return read_model(tmp_path / folder).state["centers"]
 
@@ -69,4 +69,9 @@ def test_two_days_a_rerun_and_a_bad_day(run_day, tmp_path):
 
     assert run_day(WEDNESDAY, blob_rows(seed=3, spread=3.0), failing="check")["drift"]["cost_ratio"] > 5
     assert not (tmp_path / "published" / WEDNESDAY).exists()
+    np.testing.assert_array_equal(centers("current"), tuesday["centers"])
+
+    # An older day is published again, but the current model does not turn back to it.
+    monday = run_day(MONDAY, blob_rows(seed=4))
+    np.testing.assert_array_equal(centers(f"published/{MONDAY}"), monday["centers"])
     np.testing.assert_array_equal(centers("current"), tuesday["centers"])
