@@ -6,7 +6,6 @@ Usage: python benchmarks/scale.py. It writes about 5 GB to the temporary folder.
 import logging
 import os
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +14,9 @@ from threading import Event
 
 import numpy as np
 import psutil
+from contenders import timed
 from pyspark.sql import DataFrame, SparkSession
-from workloads import blobs, write_features
+from workloads import blobs, print_table, write_features
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from spark_kmpar import KMeans
@@ -74,16 +74,16 @@ def measure(df: DataFrame) -> Run:
     logger.addFilter(note_storage)
     partitions = df._jdf.rdd().getNumPartitions()
     with ThreadPoolExecutor(1) as pool:
-        peak, start = pool.submit(peak_memory), time.perf_counter()
+        peak = pool.submit(peak_memory)
         try:
-            summary = KMeans(k=K).fit(df).summary
+            fit = timed(lambda: KMeans(k=K).fit(df))
         finally:
-            seconds = time.perf_counter() - start
             done.set()
             logger.removeFilter(note_storage)
+    summary = fit.model.summary
     in_memory, on_disk = np.sum(storage, axis=0) / 1e6
     facts = (summary.phases[0].seconds, summary.passes, summary.trainingCost, peak.result() / 1e6)
-    return Run(summary.numRows, partitions, seconds, *facts, in_memory + on_disk, on_disk)
+    return Run(summary.numRows, partitions, fit.seconds, *facts, in_memory + on_disk, on_disk)
 
 
 def run_all(spark: SparkSession, folder: Path) -> dict[str, Run]:
@@ -103,16 +103,19 @@ def run_all(spark: SparkSession, folder: Path) -> dict[str, Run]:
 
 def show(runs: dict[str, Run]) -> None:
     base = runs["base"]
-    print(
-        "| Input | Rows | Partitions | Seconds | × base | Ingest | Passes | Cost/row | Driver MB | Cached MB (disk) |"
+    header = ["Input", "Rows", "Partitions", "Seconds", "× base", "Ingest", "Passes", "Cost/row", "Driver MB"]
+    print_table(
+        [*header, "Cached MB (disk)"],
+        (
+            [
+                *(name, f"{run.rows:,}", f"{run.partitions:,}", f"{run.seconds:.1f}"),
+                *(f"{run.seconds / base.seconds:.2f}", f"{run.ingest_seconds:.1f}", run.passes),
+                *(f"{run.cost / run.rows:.6f}", f"{run.driver_mb:,.0f}"),
+                f"{run.cached_mb:,.0f} ({run.on_disk_mb:,.0f})",
+            ]
+            for name, run in runs.items()
+        ),
     )
-    print("|---" * 10 + "|")
-    for name, run in runs.items():
-        print(
-            f"| {name} | {run.rows:,} | {run.partitions:,} | {run.seconds:.1f} | {run.seconds / base.seconds:.2f} "
-            f"| {run.ingest_seconds:.1f} | {run.passes} | {run.cost / run.rows:.6f} | {run.driver_mb:,.0f} "
-            f"| {run.cached_mb:,.0f} ({run.on_disk_mb:,.0f}) |"
-        )
     large = runs["10 × the rows"]
     overflow = 8 * DIMENSION * large.rows / (2 * EXECUTOR_MB << 20)
     print(
