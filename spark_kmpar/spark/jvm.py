@@ -39,8 +39,9 @@ def launch_jvm(settings: Mapping[str, str], verbose: bool) -> None:
     """Unless `verbose`, it prints nothing."""
     require_java()
     conf = SparkConf(loadDefaults=False)
-    if not has_site_settings():
-        is_archived = os.path.isfile(archive := class_archive()) and archive.is_absolute()  # else there is no home
+    if not _has_site_settings():
+        archive = class_archive()
+        is_archived = archive.is_absolute() and os.path.isfile(archive)  # without a home folder, ~ stays as it is
         conf.set(_OPTIONS_KEY, _java_options("SharedArchiveFile", archive) if is_archived else _JAVA_OPTIONS)
         if not is_archived and _OPTIONS_KEY not in settings:
             logging.getLogger("spark_kmpar").info("Starting Spark. Run kmpar warm-up once to make that faster.")
@@ -83,7 +84,7 @@ def class_archive() -> Path:
 @contextmanager
 def archiving_classes(verbose: bool) -> Iterator[None]:
     """Launches a JVM, and ends it after the block. The classes that it used become the class archive."""
-    if SparkContext._gateway or has_site_settings():
+    if SparkContext._gateway or _has_site_settings():
         raise InputError(
             "Spark's JVM is set up elsewhere, by spark-submit, spark-defaults.conf, spark-env.sh or variables such "
             "as SPARK_SUBMIT_OPTS, so kmpar would not use an archive of its classes. Run this without them."
@@ -107,7 +108,7 @@ def archiving_classes(verbose: bool) -> Iterator[None]:
         staged.replace(archive)
 
 
-def has_site_settings() -> bool:
+def _has_site_settings() -> bool:
     """Whether a master or Java options may come from elsewhere. A JVM refuses a second choice of collector."""
     folder = Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
     variables = ("PYSPARK_SUBMIT_ARGS", "SPARK_SUBMIT_OPTS", "MASTER")

@@ -56,13 +56,6 @@ def damaged(path: Location, cause: object) -> InputError:
     return InputError(f"The model at '{path}' is damaged: {detail}. Restore it from a copy, or fit it again.")
 
 
-def model_exists(path: Location, spark: "SparkSession | None" = None) -> bool:
-    """False also where a first save was cut short."""
-    files, folder = locate(path, spark)
-    with reporting_failure("read", path):
-        return bool(_metadata_files(files, folder))
-
-
 def is_vacant(path: Location, spark: "SparkSession | None" = None) -> bool:
     """Whether there is nothing at `path`, or only what a first save left when it was cut short."""
     files, folder = locate(path, spark)

@@ -66,8 +66,8 @@ def _launch(settings: dict[str, str], verbose: bool) -> SparkSession:
     is_local = str(conf.get("spark.master", "local")).startswith("local")
     for key, value in (_ANY_MASTER | (local_settings() if is_local else {})).items():
         conf.setIfMissing(key, value)
-    if is_local:
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if is_local and os.environ.setdefault("PYSPARK_PYTHON", sys.executable) == sys.executable:
+        conf.setIfMissing("spark.python.daemon.module", "spark_kmpar.spark.daemon")  # another Python may lack it
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
@@ -83,7 +83,6 @@ def local_settings() -> dict[str, Any]:
         "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
         "spark.metrics.staticSources.enabled": "false",
         "spark.metrics.appStatusSource.enabled": "false",
-        "spark.python.daemon.module": "spark_kmpar.spark.daemon",
         "spark.sql.artifact.isolation.enabled": "false",  # or generated code looks each class up through RPC
         "spark.sql.ui.explainMode": "simple",  # every query's plan is otherwise formatted for a UI that is off
     }

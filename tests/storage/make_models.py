@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from spark_kmpar import GaussianMixture, KMeans, Linkage
-from spark_kmpar.spark.model_files import FORMAT_VERSION, model_exists
+from spark_kmpar.spark.model_files import FORMAT_VERSION, is_vacant
 from spark_kmpar.spark.session import start_session
 
 MODELS = Path(__file__).parent / "models"
@@ -27,7 +27,7 @@ def main():
         "LinkageModel": Linkage(**params).fit(rows),
     }
     for kind, model in models.items():
-        if not model_exists(path := MODELS / f"format-{FORMAT_VERSION}" / kind):
+        if is_vacant(path := MODELS / f"format-{FORMAT_VERSION}" / kind):
             model.save(path)
 
 

@@ -185,13 +185,18 @@ def _numeric_places(rows: Rows, width: int) -> list[int]:
 
 def _starts_with_units(rows: Rows) -> bool:
     """Such a row holds no value: it has words only above numbers, and elsewhere dashes or brackets."""
-    if len(rows) < 2 or len(rows[0]) < 2 or any(map(_is_number, rows[0])):
+    if len(rows) < 2 or len(rows[0]) < 2 or any(map(_is_number, rows[0])) or rows[0] in rows[1:]:
         return False
     numeric = _numeric_places(rows[1 : _ROWS_TO_JUDGE + 1], len(rows[0]))
     return bool(numeric) and all(
-        _NO_UNIT_OR_BRACKETED.fullmatch(cell) or (place in numeric and _POINT.kind(cell) == Kind.TEXT)
+        _NO_UNIT_OR_BRACKETED.fullmatch(cell) or (place in numeric and _is_unit(cell))
         for place, cell in enumerate(rows[0])
     )
+
+
+def _is_unit(cell: str) -> bool:
+    """Such as kg or m2, but neither NA nor 12kg."""
+    return _POINT.kind(cell) == Kind.TEXT and bool(re.fullmatch(r"\D+[23]? *", cell))
 
 
 def _has_header(rows: Rows) -> bool:
