@@ -28,10 +28,13 @@ class Outlook(NamedTuple):
         """The columns to try at a node of so many centers; None for all."""
         return self.scores.argsort(kind="stable")[:_PROMISING] if centers > _MUCH_THE_SAME * self.centers else None
 
-    def after(self, sweep: Sweep) -> "Outlook":
-        scores = self.scores.copy()
+    @classmethod
+    def after(cls, sweep: Sweep, before: "Outlook | None") -> "Outlook":
+        if before is None or len(sweep.scores) == len(before.scores):
+            return cls(sweep.scores.min(axis=1), sweep.scores.shape[1])
+        scores = before.scores.copy()
         scores[sweep.centers.columns] = sweep.scores.min(axis=1)
-        return Outlook(scores, sweep.scores.shape[1] if len(sweep.scores) == len(scores) else self.centers)
+        return cls(scores, before.centers)
 
 
 class Node(NamedTuple):
@@ -125,10 +128,8 @@ class Grower:
         sweep = Sweep.of(problem, node.centers, mistakes, columns, depth)
         sweep.prefer_varying_columns()
         values = 0 if problem.rows.is_whole else len(node.rows) * len(problem.coordinates)  # whole data is done exactly
-        if values > _FEW_VALUES and not (self._shortlist or self._depth_price):
-            node = node._replace(outlook=(node.outlook or Outlook(np.zeros(len(sweep.scores)), 0)).after(sweep))
-        elif node.outlook:
-            node = node._replace(outlook=None)
+        looks_ahead = values > _FEW_VALUES and not (self._shortlist or self._depth_price)
+        node = node._replace(outlook=Outlook.after(sweep, node.outlook) if looks_ahead else None)
         if len(node.centers) > 2:  # of two centers, a mistake can only go to the other
             if values * len(node.centers) > _MOST_EXACT_WORK:
                 sweep.keep_best(_CUTS_BEYOND_IT)

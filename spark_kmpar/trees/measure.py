@@ -92,14 +92,14 @@ def _measure_tree(
     block: Block, entrant: Entrant, metric: Metric, reference: np.ndarray, leaves: np.ndarray, margins: np.ndarray
 ) -> TreeMeasurement:
     tree, centers = entrant
-    no_columns = np.zeros((tree.cluster.max() + 1, 0))
-    # The usual case takes one reading of the rows. In the others, the kernel only counts.
-    at_once = centers is not None and metric.objective.is_k_means and not is_sparse(block.points)
-    points, means = (block.points, centers) if at_once and centers is not None else (no_columns, no_columns)
+    # The kernel counts. For k-means on dense rows it also sums up the clusters, which otherwise takes further readings.
+    points = means = np.zeros((tree.cluster.max() + 1, 0))
+    if centers is not None and metric.objective.is_k_means and not is_sparse(block.points):
+        points, means = block.points, centers
     tallies, offsets, costs = np.zeros((len(tree), 2, 2)), np.zeros(means.shape), np.zeros(len(means))
     rows = read_only(points), read_only(block.packed.all_counts()), read_only(block.weights), reference
     add_leaf_sums(rows, leaves, tree.cluster, read_only(means), (tallies, offsets, costs))
-    if centers is not None and not at_once:
+    if centers is not None and means is not centers:
         labels = tree.cluster[leaves]
         costs = metric.cluster_costs(block.points, block.weights, labels, centers)
         offsets = offset_sums(block.points, block.weights, labels, centers) if metric.objective.is_k_means else offsets

@@ -112,7 +112,8 @@ class Tree:
 def route_all(trees: Sequence[Tree], rows: Matrix) -> list[tuple[np.ndarray, np.ndarray]]:
     """`route` for each tree, in one reading of the rows."""
     firsts = np.cumsum([0, *map(len, trees)])
-    feature, threshold = np.concatenate([tree.feature for tree in trees]), np.concatenate([t.threshold for t in trees])
+    feature = np.concatenate([tree.feature for tree in trees])
+    threshold = np.concatenate([tree.threshold for tree in trees])
     end = np.concatenate([tree.end + first for tree, first in zip(trees, firsts, strict=False)])
     tested = np.unique(feature[feature != NONE])
     nodes = np.where(feature == NONE, NONE, np.searchsorted(tested, feature)), threshold, end
