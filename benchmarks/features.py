@@ -50,6 +50,8 @@ class Race(NamedTuple):
 
 
 class InMemory:
+    patience = 0.7
+
     def __init__(self, table: Table) -> None:
         self.table = table
 
@@ -77,9 +79,9 @@ class InMemory:
 
         def gaussians(covariance):
             ours = partial(local.gaussian_mixture, X, k, covariance=covariance)
-            theirs = mixture.GaussianMixture(k, covariance_type=covariance[:4], max_iter=10, random_state=0)
+            theirs = mixture.GaussianMixture(k, covariance_type=covariance[:4], max_iter=5, random_state=0)
             return (
-                Race(ours) if table.is_sparse else Race(ours, "scikit-learn, 10 steps", partial(theirs.fit_predict, X))
+                Race(ours) if table.is_sparse else Race(ours, "scikit-learn, 5 steps", partial(theirs.fit_predict, X))
             )
 
         def linked(method):
@@ -115,6 +117,8 @@ class InMemory:
 
 class OnSpark:
     """Everything starts from the Parquet file, whose columns MLlib has to assemble."""
+
+    patience = 2.5  # a first run may have to start workers
 
     def __init__(self, spark: Any, table: Table, folder: Path) -> None:
         self.k, self.columns, self.folder = table.k, list(table.rows.columns), folder
@@ -173,8 +177,9 @@ class OnSpark:
         }
 
 
-def cell(race: Race, plain: Run) -> str:
-    ours, theirs = fastest(race.ours), fastest(race.theirs) if race.theirs else plain
+def cell(race: Race, where: InMemory | OnSpark) -> str:
+    ours = fastest(race.ours, where.patience)
+    theirs = fastest(race.theirs, where.patience) if race.theirs else where.plain
     has_costs = isinstance(ours.model, float) and isinstance(theirs.model, float)
     costs = f" ({ours.model / theirs.model:.2f})" if has_costs else ""
     return f"{ours.seconds:.2g} s, {float(f'{theirs.seconds / ours.seconds:.2g}'):g}×{costs}"
@@ -187,7 +192,7 @@ def features(inputs: list[InMemory] | list[OnSpark], wanted: list[str] | None) -
         if not wanted or name in wanted:
             first_call = timed(first.ours).seconds
             cells = [
-                cell(own[name], each.plain) + "*" * (own[name].peer != first.peer) if name in own else ""
+                cell(own[name], each) + "*" * (own[name].peer != first.peer) if name in own else ""
                 for each, own in zip(inputs, races, strict=True)
             ]
             yield [name, first.peer, *cells, f"{first_call:.2g} s"]
@@ -205,7 +210,7 @@ def shapes(data: Path | None) -> Iterator[list[str]]:
         inputs = InMemory(Table(blobs(rows, width, k := 10 if rows < 100_000 else 50, 2.0), np.arange(rows) % k))
         races = inputs.races()
         for name in names:
-            yield [f"{name}, {rows:,} × {width}, k={k}", races[name].peer, cell(races[name], inputs.plain)]
+            yield [f"{name}, {rows:,} × {width}, k={k}", races[name].peer, cell(races[name], inputs)]
     for name, noise in NOISE.items() if data else ():
         table = pd.read_parquet(data / f"{name}.parquet").sample(1_000_000, replace=True, random_state=0)
         points = table.drop(columns="label").to_numpy(np.float64)
@@ -222,10 +227,10 @@ def main() -> None:
     parser.add_argument("--features", type=lambda names: names.split(","), help="names from the first column")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", category=exceptions.ConvergenceWarning)
-    tables, titles = [mixed(3_000, 3, 6), mixed(400_000, 10, 16)], ["3,000 × 7, k=6", "400,000 × 14, k=16"]
+    tables, titles = [mixed(3_000, 3, 6), mixed(300_000, 10, 16)], ["3,000 × 7, k=6", "300,000 × 14, k=16"]
     if options.only in (None, "local"):
-        inputs = [InMemory(table) for table in (*tables, documents(30_000, 10_000, 8))]
-        header = ["In memory", "Beside", *titles, "sparse 30,000 × 10,000, k=8", "First call"]
+        inputs = [InMemory(table) for table in (*tables, documents(20_000, 10_000, 8))]
+        header = ["In memory", "Beside", *titles, "sparse 20,000 × 10,000, k=8", "First call"]
         print_table(header, features(inputs, options.features))
     if options.only in (None, "shapes"):
         print_table(["Other shapes, in memory", "Beside", "Result"], shapes(options.data))

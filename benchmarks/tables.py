@@ -29,7 +29,7 @@ class Table:
         table = pa.Table.from_pandas(self.rows.assign(weight=self.weights, label=self.labels))
         place = table.column_names.index("price")
         table = table.set_column(place, "price", table["price"].cast(pa.decimal128(12, 2)))
-        pq.write_table(table, path, row_group_size=100_000)
+        pq.write_table(table, path, row_group_size=50_000)
 
 
 def mixed(rows: int, measurements: int, k: int) -> Table:
