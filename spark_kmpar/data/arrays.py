@@ -37,6 +37,9 @@ def as_matrix(values: Any, name: str = "X") -> Matrix:
 
 def _numbers(values: Any, name: str) -> np.ndarray:
     try:
+        if hasattr(values, "iloc") and values.ndim == 2 and all(kind.kind in "biuf" for kind in values.dtypes):
+            # Booleans beside numbers would pass through Python objects.
+            values = values.to_numpy(np.float64, na_value=np.nan) if len(set(values.dtypes)) > 1 else values
         array = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")

@@ -16,7 +16,8 @@ from spark_kmpar.data.survey import MOST_FEATURES, Survey, take_survey
 from spark_kmpar.data.validation import WRONG_LENGTH, describe_problems, refuse_problems
 from spark_kmpar.errors import InputError, counted
 
-_SMALLEST_PARTITION = 8 << 20  # bytes
+_SMALLEST_BLOCK = 1 << 18  # bytes; each block costs a fixed time in every pass
+_SMALLEST_PARTITION = 8 << 20
 _LARGEST_PARTITION = 128 << 20
 _WORST_SKEW = 1.7  # the fair shares that one partition may hold before a shuffle pays for itself
 
@@ -97,6 +98,9 @@ def _nonempty(blocks: Iterable[PackedBlock]) -> list[PackedBlock]:
 
 
 def _collected(store: Store, survey: Survey) -> MemoryStore:
-    whole = PackedBlock.joined(survey.blocks or store.fold(_nonempty, add) or [])
+    blocks = survey.blocks or store.fold(_nonempty, add) or []
+    if survey.nbytes >= _SMALLEST_BLOCK * len(blocks):
+        return MemoryStore.of(blocks)
+    whole = PackedBlock.joined(blocks)
     whole.values = in_best_form(whole.values)
     return MemoryStore.of([whole[rows] for rows in block_slices(whole.values)])

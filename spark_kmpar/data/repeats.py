@@ -5,6 +5,7 @@ All copies of a row share one coin. Sampled at its own weight, a row repeated m 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -44,16 +45,23 @@ class Repeats:
         """For each row, the total weight of all its copies."""
         if not len(self.hashes):
             return weights
-        # A bitmap of the top bits spares most rows the binary search.
-        unused_bits = np.uint64(60 - len(self.hashes).bit_length())
-        listed = np.zeros(2 ** (64 - int(unused_bits)), bool)
-        listed[(self.hashes >> unused_bits).view(np.int64)] = True
-        rows = np.flatnonzero(listed[(hashes >> unused_bits).view(np.int64)])
-        places = np.searchsorted(self.hashes, hashes[rows]) % len(self.hashes)
-        found = self.hashes[places] == hashes[rows]
+        unused_bits, starts, listed = self._buckets
+        places = starts[(hashes >> unused_bits).view(np.int64)]
+        rows = np.flatnonzero(listed[places] < hashes)
+        while len(rows):
+            places[rows] += 1
+            rows = rows[listed[places[rows]] < hashes[rows]]
+        rows = np.flatnonzero((listed[places] == hashes) & (places < len(self.hashes)))
         pooled = weights.copy()
-        pooled[rows[found]] = self.weights[places[found]]
+        pooled[rows] = self.weights[places[rows]]
         return pooled
+
+    @cached_property
+    def _buckets(self) -> tuple[np.uint64, np.ndarray, np.ndarray]:
+        """Hashes are uniform, so their top bits lead to within a step or two of their place in the list."""
+        bits = len(self.hashes).bit_length() + 1
+        sizes = np.bincount((self.hashes >> np.uint64(64 - bits)).view(np.int64), minlength=2**bits)
+        return np.uint64(64 - bits), np.cumsum(sizes) - sizes, np.append(self.hashes, np.uint64(2**64 - 1))
 
 
 @dataclass(frozen=True)

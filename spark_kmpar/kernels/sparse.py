@@ -33,6 +33,12 @@ def sparse_distances(points: Compressed, centers: Compressed, manhattan: bool, o
 
 
 @kernel
+def _shared(value: float, other: float, manhattan: bool) -> float:
+    """How much nearer two values are to each other than by way of 0."""
+    return abs(value) + abs(other) - abs(value - other) if manhattan else 2.0 * value * other
+
+
+@kernel
 def sparse_nearest(
     points: Compressed,
     rows: np.ndarray,
@@ -45,7 +51,7 @@ def sparse_nearest(
 
     `index` holds the centers by row, the centers by column, and their distances from 0. `scores` is scratch space.
     """
-    by_row, by_column, norms = index
+    (starts, columns, values), (by_row, (firsts, holders, held), norms) = points, index
     labels, squared, runner_up = found
     # Squared distances that agree to rounding are a tie. ℓ1 distances are summed exactly as those of dense rows are.
     doubtful, tie = (2.0, 0.0) if manhattan else (_CANCELLATION, _ROUNDING)
@@ -54,13 +60,16 @@ def sparse_nearest(
         row_norm = 0.0
         for center in range(len(norms)):
             scores[center] = norms[center]
-        for entry in range(points[0][row], points[0][row + 1]):
-            column, value = points[1][entry], points[2][entry]
+        for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+            column, value = np.uint32(columns[entry]), values[entry]
             row_norm += abs(value) if manhattan else value * value
-            for other in range(by_column[0][column], by_column[0][column + 1]):
-                theirs = by_column[2][other]
-                shared = abs(value) + abs(theirs) - abs(value - theirs) if manhattan else 2.0 * value * theirs
-                scores[by_column[1][other]] -= shared
+            first, last = np.uintp(firsts[column]), np.uintp(firsts[column + 1])
+            if last - first == len(norms):  # a column that all centers use needs no lookups
+                for other in range(first, last):
+                    scores[other - first] -= _shared(value, held[other], manhattan)
+            else:
+                for other in range(first, last):
+                    scores[np.uint32(holders[other])] -= _shared(value, held[other], manhattan)
 
         label, best, second = 0, np.inf, np.inf
         for center in range(len(norms)):

@@ -10,6 +10,7 @@ from spark_kmpar.data.matrix import Matrix, is_sparse, squared_norms, stored_val
 from spark_kmpar.kernels.search import loosen_bounds
 
 _CENTER_WORK = 300  # for each value of the centers, whenever they change; it matters for wide sparse rows
+_SPARSE_WORK = 8  # a stored value takes as long as this many dense ones
 _STEP_OVERHEAD = 1e7  # a step's fixed cost, in multiply-adds
 
 
@@ -151,5 +152,6 @@ class Clustering:
     def scan(self, centers: np.ndarray, rows: np.ndarray | None = None) -> Nearest:
         """The nearest of `centers` for the points, or for points[rows]. Counts as work."""
         count = len(self.weights if rows is None else rows)
-        self.work += scan_work(count, len(centers), self.width) + _CENTER_WORK * centers.size
+        width = self.width * (_SPARSE_WORK if is_sparse(self.points) else 1)
+        self.work += scan_work(count, len(centers), width) + _CENTER_WORK * centers.size
         return CenterIndex(centers, self._frame).nearest(self.points, rows)

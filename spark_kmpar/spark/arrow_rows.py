@@ -10,6 +10,7 @@ import pyarrow as pa
 from spark_kmpar.data.block import PackedBlock, block_slices, narrowed
 from spark_kmpar.data.matrix import Matrix, as_float64, in_best_form, is_sparse, to_sparse
 from spark_kmpar.data.validation import BAD_INDICES, NULL, NULL_VALUE, RowCheck
+from spark_kmpar.spark.arrow_numbers import null_positions, numbers_of
 
 _BYTES_AT_ONCE = 2 << 20  # smaller batches are joined; for larger ones the copy costs more than it saves
 
@@ -37,6 +38,12 @@ class Layout:
         return list(dict.fromkeys([*names, self.weight_column] if self.weight_column else names))
 
     @property
+    def width(self) -> int | None:
+        """The number of features, if all are columns of their own."""
+        plain = all(part.kind == "numbers" for part in self.parts)
+        return sum(len(part.names) for part in self.parts) if plain else None
+
+    @property
     def name(self) -> str:
         """Stands for the features in messages."""
         names = [name for part in self.parts for name in part.names]
@@ -52,21 +59,6 @@ class Group(NamedTuple):
     weights: np.ndarray | None
 
 
-def numbers_of(column: pa.Array) -> np.ndarray:
-    """A numeric Arrow array, with arbitrary values for its nulls. `to_numpy` would import pandas in every worker."""
-    letter = "f" if pa.types.is_floating(column.type) else "i" if pa.types.is_signed_integer(column.type) else "u"
-    kind = np.dtype(f"{letter}{column.type.bit_width // 8}")
-    numbers = np.frombuffer(column.buffers()[1] or b"", kind, len(column), column.offset * kind.itemsize)
-    return numbers.astype(np.float64) if kind == np.int64 else numbers
-
-
-def _null_positions(column: pa.Array) -> np.ndarray:
-    if not column.null_count:
-        return np.empty(0, np.intp)
-    present = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
-    return np.flatnonzero(present[column.offset : column.offset + len(column)] == 0)
-
-
 def _lists(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """A list column's offsets, from 0, and its values."""
     offsets = numbers_of(column.offsets).astype(np.int64)
@@ -79,11 +71,11 @@ def _checked_lists(
     """Offsets and values, of a list column or of columns side by side. Rejects rows that are null or hold a null."""
     if isinstance(column, list):
         for name, numbers in zip(names, column, strict=True):
-            check.reject(_null_positions(numbers), name, NULL_VALUE)
+            check.reject(null_positions(numbers), name, NULL_VALUE)
         return np.arange(len(check.valid) + 1) * len(column), np.stack(list(map(numbers_of, column))).T.ravel()
     offsets, values = _lists(column)
-    check.reject(_null_positions(column), names[0], NULL)
-    if len(nulls := _null_positions(values)):
+    check.reject(null_positions(column), names[0], NULL)
+    if len(nulls := null_positions(values)):
         rows = np.searchsorted(offsets, nulls, side="right") - 1
         places = (nulls - offsets[rows]) * (len(names) > 1)
         for place in np.unique(places):
@@ -93,7 +85,7 @@ def _checked_lists(
 
 def _filled(column: pa.Array, for_nulls: float) -> np.ndarray:
     numbers = numbers_of(column).astype(type(for_nulls))
-    numbers[_null_positions(column)] = for_nulls
+    numbers[null_positions(column)] = for_nulls
     return numbers
 
 
@@ -111,7 +103,8 @@ class _PartRows:
             sizes = _filled(next(columns), -1)
             self.is_sparse = sizes >= 0
             self.widths = np.where(self.is_sparse, sizes, self.lengths)
-            self._check_indices(check)
+            if len(self.indices) or self.is_sparse.any():
+                self._check_indices(check)
 
     def _check_indices(self, check: RowCheck) -> None:
         counts = np.diff(self.index_offsets)
@@ -124,7 +117,6 @@ class _PartRows:
     def matrix(self, rows: np.ndarray) -> Matrix:
         """`rows` are valid, and have one width."""
         width, lengths = int(self.widths[rows[0]]), self.lengths[rows]
-        indptr = np.concatenate([[0], np.cumsum(lengths)])
         everything = len(rows) == len(self.lengths)
         values = self.values if everything else self.values[_ranges(self.offsets[rows], lengths)]
         sparse = self.is_sparse[rows]
@@ -136,6 +128,7 @@ class _PartRows:
             indices = _ranges(np.zeros(len(rows), np.int64), lengths).astype(np.int32)
             listed = _ranges(self.index_offsets[rows[sparse]], lengths[sparse])
             indices[np.repeat(sparse, lengths)] = self.indices[listed]
+        indptr = np.concatenate([[0], np.cumsum(lengths)])
         return to_sparse((values, indices, indptr.astype(np.int32)), shape=(len(rows), width))
 
 

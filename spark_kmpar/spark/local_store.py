@@ -5,45 +5,47 @@ a socket on every pass. Any task can read any block, which also evens out skewed
 """
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from pyspark import RDD, StorageLevel
+from pyspark import SparkContext, StorageLevel
 
 from spark_kmpar.data.store import MemoryStore, Task
-from spark_kmpar.spark import item_files
-from spark_kmpar.spark.rdd_store import RddStore, task_count
+from spark_kmpar.spark import item_files, worker
+from spark_kmpar.spark.rdd_store import RddStore, run_on_partitions, task_count
+
+Job = Callable[[Task[Any]], list[Any]]  # runs a task on each partition of some source, and returns the results
 
 
 class LocalStore(RddStore):
-    def __init__(self, rdd: RDD, level: StorageLevel, cleanup: ExitStack) -> None:
-        super().__init__(rdd, level, cleanup)
+    def __init__(
+        self,
+        context: SparkContext,
+        job: Job,
+        task: Task[Iterable[tuple[int, Any]]],
+        cleanup: ExitStack,
+        partitions: int | None = None,
+    ) -> None:
+        """Stores the (target, item) pairs that `task` yields. Without `partitions`, items are dealt out evenly."""
+        scratch = tempfile.TemporaryDirectory(prefix="kmpar-", dir=context._temp_dir, ignore_cleanup_errors=True)
         self._folders: dict[str, int] = {}
-        self.nbytes = 0
+        items = self.nbytes = 0
+        for folder, count, size in job(partial(item_files.write_items, task, cleanup.enter_context(scratch))):
+            self._folders[folder] = 0 if partitions else items  # dealing goes on where the last task left off
+            items, self.nbytes = items + count, self.nbytes + size
+        parts = partitions or max(1, min(task_count(self.nbytes, context.defaultParallelism), items))
+        rdd = context.parallelize(range(parts), parts).flatMap(partial(item_files.read_items, self._folders, parts))
+        super().__init__(rdd, StorageLevel.DISK_ONLY, cleanup)
+        self._kept.callback(scratch.cleanup)
 
-    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int) -> "LocalStore":
-        return self._written(split, partitions)
+    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int | None) -> "LocalStore":
+        return LocalStore(self._rdd.context, partial(run_on_partitions, self._rdd), split, self._cleanup, partitions)
 
     def cached(self, transform: Task[Iterable[Any]]) -> "LocalStore":
-        return self._written(partial(item_files.numbered, transform))
+        return self.shuffled(partial(worker.numbered, transform), None)
 
     def in_memory(self) -> MemoryStore:
         """The same items, read by this process."""
-        return MemoryStore.of(list(item_files.read_items(self._folders, 1, 0)))
-
-    def _written(self, task: Task[Iterable[tuple[int, Any]]], partitions: int | None = None) -> "LocalStore":
-        context = self._rdd.context
-        scratch = tempfile.TemporaryDirectory(prefix="kmpar-", dir=context._temp_dir, ignore_cleanup_errors=True)
-        written = self._map(partial(item_files.write_items, task, self._cleanup.enter_context(scratch))).collect()
-        folders, items, nbytes = {}, 0, 0
-        for folder, count, size in written:
-            folders[folder] = 0 if partitions else items  # dealing goes on where the last task left off
-            items, nbytes = items + count, nbytes + size
-        parts = partitions or max(1, min(task_count(nbytes, self.slots), items))
-        rdd = context.parallelize(range(parts), parts).flatMap(partial(item_files.read_items, folders, parts))
-        store = LocalStore(rdd, self._level, self._cleanup)
-        store._folders, store.nbytes = folders, nbytes
-        store._kept.callback(scratch.cleanup)
-        return store
+        return MemoryStore.of(list(item_files.read_items(self._folders, 1, 0, mapped=False)))

@@ -1,4 +1,4 @@
-"""Reads Parquet row groups straight into blocks. Runs in Python workers."""
+"""Reads Parquet row groups straight into blocks, in Python workers or on the driver."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_kmpar.data.block import PackedBlock
-from spark_kmpar.spark.arrow_rows import Layout, numbers_of, pack_columns
+from spark_kmpar.spark.arrow_numbers import arrow_numbers, numbers_of
+from spark_kmpar.spark.arrow_rows import Layout, pack_columns
 
 _VALUES_AT_ONCE = 1 << 19
 _FEWEST_ROWS_OF_NUMBERS = 1 << 13  # each column of a batch costs a few microseconds
@@ -22,12 +23,21 @@ class RowGroup(NamedTuple):
 
 
 def pack_row_groups(groups: Iterable[RowGroup], layout: Layout) -> Iterator[PackedBlock]:
-    fewest_rows = _FEWEST_ROWS_OF_NUMBERS if all(part.kind == "numbers" for part in layout.parts) else 1
+    fewest_rows = _FEWEST_ROWS_OF_NUMBERS if layout.width else 1
     for group in groups:
         rows = max(fewest_rows, _VALUES_AT_ONCE * group.rows // max(1, group.values))
         with pq.ParquetFile(group.path, pre_buffer=False, buffer_size=1 << 20) as file:
             for batch in file.iter_batches(rows, [group.number], layout.columns, use_threads=False):
                 yield from pack_columns(_as_spark_sends(batch, layout), layout)
+
+
+def packs_into(limit: int, groups: Sequence[RowGroup], layout: Layout) -> bool:
+    """Whether the rows take at most `limit` bytes, judged by the first block. They never take over 4 times that."""
+    widest = 8 * sum(group.values for group in groups)
+    if widest <= limit or widest > 4 * limit:
+        return widest <= limit
+    first = next(iter(pack_row_groups(groups, layout)), None)
+    return bool(first and first.nbytes * sum(group.rows for group in groups) <= limit * len(first))
 
 
 def _as_spark_sends(batch: pa.RecordBatch, layout: Layout) -> Sequence[Any]:
@@ -39,9 +49,8 @@ def _as_spark_sends(batch: pa.RecordBatch, layout: Layout) -> Sequence[Any]:
             columns.append(batch.column(part.names[0]))
         else:
             kind, size, indices, values = batch.column(part.names[0]).flatten()
-            # pyarrow.compute and pa.array would import pandas in every new worker.
             sizes = np.where(numbers_of(kind) == 0, numbers_of(size), -1).astype(np.int32)
-            columns += [values, indices, pa.Array.from_buffers(pa.int32(), len(sizes), [None, pa.py_buffer(sizes)])]
+            columns += [values, indices, arrow_numbers(sizes)]
     if layout.weight_column:
         columns.append(batch.column(layout.weight_column))
     return columns

@@ -81,5 +81,6 @@ def _is_plain(stored: pa.DataType, kind: DataType) -> bool:
     if isinstance(kind, ArrayType):
         return pa.types.is_list(stored) and _is_plain(stored.value_type, kind.elementType)
     stored = _WIDENED_BY_SPARK.get(stored, stored)
-    is_number = pa.types.is_signed_integer(stored) or stored in (pa.float32(), pa.float64())
-    return is_number and from_arrow_type(stored) == kind
+    is_number = pa.types.is_signed_integer(stored) or stored in (pa.float32(), pa.float64(), pa.bool_())
+    is_short_decimal = pa.types.is_decimal128(stored) and stored.precision <= 18
+    return (is_number or is_short_decimal) and from_arrow_type(stored) == kind

@@ -7,6 +7,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+import pyarrow as pa
 from pyspark import RDD, SparkContext, StorageLevel
 from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
@@ -38,13 +39,8 @@ class RddStore:
         return RddStore(items, self._level, self._cleanup)
 
     def cached(self, transform: Task[Iterable[Any]]) -> "RddStore":
-        # Blocks are bytes already, so serialising them again would only cost a copy on every pass.
-        level = self._level
-        as_objects = StorageLevel(
-            level.useDisk, level.useMemory, level.useOffHeap, not level.useOffHeap, level.replication
-        )
-        rdd = self._map(transform).persist(as_objects).setName("spark-kmpar blocks")
-        store = RddStore(rdd, level, self._cleanup)
+        rdd = self._map(transform).persist(as_objects(self._level)).setName("spark-kmpar blocks")
+        store = RddStore(rdd, self._level, self._cleanup)
         store._kept.callback(rdd.unpersist)
         return store
 
@@ -53,6 +49,15 @@ class RddStore:
 
     def _map(self, task: Task[Iterable[Any]]) -> RDD:
         return self._rdd.mapPartitions(partial(worker.run_task, task))
+
+
+def as_objects(level: StorageLevel) -> StorageLevel:
+    """Blocks are bytes already, so serialising them again would only cost a copy on every pass."""
+    return StorageLevel(level.useDisk, level.useMemory, level.useOffHeap, not level.useOffHeap, level.replication)
+
+
+def run_on_partitions(rdd: RDD, task: Task[Result]) -> list[Result]:
+    return rdd.mapPartitions(partial(worker.run_task, partial(worker.single_result, task))).collect()
 
 
 def task_count(nbytes: int, slots: int) -> int:
@@ -66,13 +71,26 @@ def arrow_batches(df: DataFrame) -> RDD:
     mapInArrow would need a second pool of Python workers, and a second copy of every block on its way to an RDD.
     """
     context = df.sparkSession.sparkContext
-    estimate = int(str(df._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+    estimate = _estimated_bytes(df)
     if is_local(context):  # an unknown size is a huge one, and here more tasks cannot bring more machines
         estimate = min(estimate, _MOST_LOCAL_BYTES)
     messages = df._jdf.toArrowBatchRdd().toJavaRDD()
     if (tasks := task_count(estimate, context.defaultParallelism)) < messages.getNumPartitions():
         messages = messages.coalesce(tasks)
     return RDD(messages, context, NoOpSerializer()).map(partial(worker.read_arrow, to_arrow_schema(df.schema)))
+
+
+def few_arrow_batches(df: DataFrame, most_bytes: int, row_bytes: int) -> list[pa.RecordBatch] | None:
+    """All rows, if Spark expects them to fit in `most_bytes` and they do. This starts no Python worker."""
+    if _estimated_bytes(df) > most_bytes // 2:
+        return None
+    most_rows = min(most_bytes // row_bytes, 2**30)
+    batches = df.limit(most_rows + 1)._collect_as_arrow()  # type: ignore[operator]
+    return batches if sum(batch.num_rows for batch in batches) <= most_rows else None
+
+
+def _estimated_bytes(df: DataFrame) -> int:
+    return int(str(df._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
 
 
 def is_local(context: SparkContext) -> bool:

@@ -1,13 +1,15 @@
 """Spreads independent, seeded tasks over the executors, on classic Spark and on Spark Connect."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from spark_kmpar.errors import InputError
-from spark_kmpar.spark import worker
 from spark_kmpar.spark.file_systems import is_connect_session
+from spark_kmpar.spark.frame_store import run_on_batches
+from spark_kmpar.spark.item_cells import from_cells
+from spark_kmpar.spark.rdd_store import run_on_partitions
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -31,13 +33,10 @@ def spread(spark: "SparkSession", function: Callable[[Item], Result], tasks: Ite
     run = partial(_run_bundles, function)
     if is_connect_session(spark):
         rows = [(pickle.dumps(bundle, protocol=5),) for bundle in _dealt(numbered, _CONNECT_BUNDLES)]
-        task = partial(worker.to_item_column, partial(worker.from_item_column, run), False)
-        frame = spark.createDataFrame(rows, "item binary").mapInArrow(task, "target int, item binary")
-        finished = [pickle.loads(row.item) for row in frame.collect()]
+        finished = run_on_batches(spark.createDataFrame(rows, "item binary"), partial(from_cells, run))
     else:
         bundles = _dealt(numbered, _BUNDLES_PER_SLOT * spark.sparkContext.defaultParallelism)
-        rdd = spark.sparkContext.parallelize(bundles, len(bundles))
-        finished = rdd.mapPartitions(partial(worker.run_task, run)).collect()
+        finished = run_on_partitions(spark.sparkContext.parallelize(bundles, len(bundles)), run)
 
     results = dict(pair for bundle in finished for pair in bundle)
     ordered = [results[number] for number in sorted(results)]
@@ -53,13 +52,13 @@ def _dealt(numbered: list[Item], most: int) -> list[list[Item]]:
     return [numbered[first::count] for first in range(count)]
 
 
-def _run_bundles(function: Callable[[Any], Any], bundles: Iterable[list[tuple[int, Any]]]) -> Iterator[list[Any]]:
+def _run_bundles(function: Callable[[Any], Any], bundles: Iterable[list[tuple[int, Any]]]) -> list[Any]:
+    finished = []
     for bundle in bundles:
-        finished = []
         for number, task in bundle:
             try:
                 finished.append((number, function(task)))
             except InputError as error:  # raised here, it would be retried and then buried in a Java stack trace
                 finished.append((number, error))
                 break
-        yield finished
+    return finished

@@ -1,7 +1,6 @@
 """The parts of a Spark task that run in Python workers. Nothing here imports pyspark."""
 
 import gc
-import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -29,6 +28,11 @@ def single_result(task: Task[Any], items: Iterable[Any]) -> list[Any]:
     return [task(items)]
 
 
+def numbered(task: Task[Iterable[Any]], items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    """Deals what a task yields out in turn."""
+    return enumerate(task(items))
+
+
 def merge_present(merge: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     return b if a is None else a if b is None else merge(a, b)
 
@@ -37,18 +41,3 @@ def read_arrow(schema: Any, message: bytes) -> Any:
     import pyarrow as pa
 
     return pa.ipc.read_record_batch(pa.py_buffer(message), schema)
-
-
-def from_item_column(task: Task[Iterable[Any]], batches: Iterable[Any]) -> Iterable[Any]:
-    """Runs `task` on the items that a DataFrame holds, pickled, in its column `item`."""
-    return task(pickle.loads(cell.as_buffer()) for batch in batches for cell in batch.column("item"))
-
-
-def to_item_column(task: Task[Iterable[Any]], keyed: bool, source: Iterable[Any]) -> Iterator[Any]:
-    """The items that `task` yields, as rows (target, item). If `keyed`, it yields such pairs."""
-    import pyarrow as pa
-
-    for output in run_task(task, source):
-        target, item = output if keyed else (0, output)
-        columns = [pa.array([target], pa.int32()), pa.array([pickle.dumps(item, protocol=5)], pa.binary())]
-        yield pa.record_batch(columns, names=["target", "item"])

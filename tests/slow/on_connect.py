@@ -15,7 +15,7 @@ from pyspark.sql.connect.client.core import DefaultChannelBuilder
 
 from spark_kmpar import GaussianMixture, InputError, KMeans, KMeansModel, Linkage, load_model, local
 from spark_kmpar.cli import main
-from spark_kmpar.spark import frame_store, storage
+from spark_kmpar.spark import frame_store, rdd_store, storage
 from tests.slow.processes import LOOPBACK, free_port
 from tests.slow.rows import COLUMNS, blob_rows, id_of_each_blob
 
@@ -39,6 +39,7 @@ def spark(tmp_path_factory):
         patch.setattr(DefaultChannelBuilder, "default_port", staticmethod(lambda: port))
         session = SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate()
         session.conf.set("spark.kmpar.collectBytes", 0)
+        session.conf.set("spark.kmpar.localFiles", "false")
         yield session
         session.stop()
 
@@ -70,9 +71,19 @@ def test_fit_and_transform(model, rows):
     id_of_each_blob(model.transform(rows).toPandas())
 
 
+def test_a_server_in_this_process_keeps_blocks_in_scratch_files(spark, rows, monkeypatch):
+    monkeypatch.delattr(frame_store.FrameStore, "ingest")
+    spark.conf.set("spark.kmpar.localFiles", "true")
+    try:
+        fitted = KMeans(k=8, inputCols=COLUMNS).fit(rows)
+    finally:
+        spark.conf.set("spark.kmpar.localFiles", "false")
+    np.testing.assert_allclose(fitted.clusterCenters(), EXPECTED.centers, atol=1e-9)
+
+
 def test_many_partitions_merge_in_a_tree(rows, monkeypatch):
     monkeypatch.setattr(frame_store, "FAN_IN", 2)
-    monkeypatch.setattr(frame_store, "_LEAST_BYTES_PER_TASK", 12_000)
+    monkeypatch.setattr(rdd_store, "_BYTES_PER_TASK", 12_000)
     fitted = KMeans(k=8, inputCols=COLUMNS).fit(rows.repartition(9))
     np.testing.assert_allclose(fitted.clusterCenters(), EXPECTED.centers, atol=1e-9)
 

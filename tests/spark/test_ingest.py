@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -9,7 +11,8 @@ from pyspark.sql import functions as sql
 
 from spark_kmpar.data.matrix import is_sparse, to_dense
 from spark_kmpar.spark.features import feature_names
-from spark_kmpar.spark.ingest import open_dataset
+from spark_kmpar.spark.ingest import COLLECT_BYTES_KEY, open_dataset
+from spark_kmpar.spark.item_cells import from_cells, to_small_cells
 from spark_kmpar.spark.item_files import read_items, write_items
 from spark_kmpar.spark.parquet_scan import plain_row_groups
 
@@ -64,6 +67,8 @@ def table(spark, tmp_path_factory):
         "single": pa.array([0.1, 2, 3, 4], pa.float32()),
         "list": pa.array([[1.0, 2.0], [3.0, None], [5.0, 6.0], [7.0, 8.0]]),
         "flag": pa.array([True, False, True, True]),
+        "price": pa.array([Decimal("-9007199254740993.37"), None, Decimal("0.1"), Decimal(7)], pa.decimal128(18, 2)),
+        "vast": pa.array([Decimal(10**30)] * 4, pa.decimal128(38, 0)),
         "w": pa.array([2, 1, 1, None], pa.int32()),
     }
     for day in (1, 2):
@@ -80,6 +85,32 @@ def test_parquet_read_directly_equals_parquet_read_by_spark(table):
     assert direct[0] == [[200, -(2**40), 1, 2, float(np.float32(0.1)), 2]] * 2
 
 
+def test_decimals_and_booleans_are_read_directly(table):
+    assert plain_row_groups(table, ["price", "flag"])
+    expected = sorted([[-9007199254740993.37, 1, 1], [0.1, 1, 1], [7, 1, 1]] * 2)
+    for source in (table, table.repartition(2)):
+        rows, problems = ingested(source, ["price", "flag"])
+        assert (rows, problems.total()) == (expected, 2)
+    assert ingested(table, ["flag"])[0] == [[0, 1]] * 2 + [[1, 1]] * 6
+
+
+def test_an_input_far_larger_than_its_estimate_loses_no_rows(spark):
+    df = spark.range(1).selectExpr("explode(sequence(1, 5000)) x")
+    spark.conf.set(COLLECT_BYTES_KEY, 4000)
+    try:
+        assert ingested(df, ["x"])[0] == [[x, 1] for x in range(1, 5001)]
+    finally:
+        spark.conf.unset(COLLECT_BYTES_KEY)
+
+
+@pytest.mark.parametrize("rows_per_batch", [1, 7, 10_000])
+def test_items_survive_any_batching_of_their_cells(rows_per_batch):
+    items = [np.arange(size) for size in (0, 5000, 3, 128)]
+    cells = pa.Table.from_batches(to_small_cells(iter, items)).combine_chunks()
+    for found, item in zip(from_cells(iter, cells.to_batches(rows_per_batch)), items, strict=True):
+        np.testing.assert_array_equal(found, item)
+
+
 @pytest.mark.parametrize(
     ("change", "column"),
     [
@@ -92,7 +123,7 @@ def test_parquet_read_directly_equals_parquet_read_by_spark(table):
         (lambda df: df.select(sql.col("single").alias("long")), "long"),
         (lambda df: df.na.fill(0), "byte"),
         (lambda df: df, "day"),
-        (lambda df: df, "flag"),
+        (lambda df: df, "vast"),
         (lambda df: df.sparkSession.read.schema("missing double").parquet(folder_of(df)), "missing"),
     ],
 )
@@ -110,7 +141,7 @@ def test_files_that_spark_does_not_scan_add_no_rows(spark, tmp_path, data, stray
 
 
 def test_small_items_hold_no_file_open(tmp_path):
-    [(folder, _, _)] = write_items(enumerate, str(tmp_path), [np.arange(3)] * 50)
+    folder, _, _ = write_items(enumerate, str(tmp_path), [np.arange(3)] * 50)
     before = psutil.Process().num_fds()
     items = list(read_items({folder: 0}, 1, 0))
     assert (np.sum(items), psutil.Process().num_fds()) == (150, before)
