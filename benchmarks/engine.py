@@ -14,12 +14,10 @@ import numpy as np
 from contenders import Run, fit_mllib, fit_ours, stock_session, timed
 from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
-from workloads import WORKLOADS, Workload, blobs, cost_of, print_table, write_vectors
+from workloads import HEADLINE, WORKLOADS, Workload, blobs, cost_of, print_table, write_vectors
 
 from spark_kmpar.spark.ingest import LOCAL_FILES_KEY
 from spark_kmpar.threads import core_count
-
-HEADLINE = ("blobs_2M_32", "blobs_10M_8", "blobs_400k_128", "fashion_mnist")
 
 
 @dataclass

@@ -4,7 +4,6 @@ python benchmarks/in_memory.py --data DIR [--only quality|speed]
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,14 @@ from typing import Any
 import faiss
 import numpy as np
 from bkmeans import BKMeans
+from contenders import timed
 from sklearn.cluster import KMeans
 from workloads import WORKLOADS, Workload, blobs, cost_of, print_table
 
 from spark_kmpar import local
 
 EFFORTS = (0, 0.03, 0.1, 0.3, 1, 3)
+SEEDS = range(1, 8)
 QUALITY = [
     *(Workload("spambase", k) for k in (20, 50, 100)),
     Workload("a3", 50),
@@ -28,9 +29,8 @@ QUALITY = [
 
 def measured(points: np.ndarray, fit: Callable[[], Any]) -> tuple[float, float]:
     """The seconds that `fit` takes, and the cost of the centers that it returns."""
-    started = time.perf_counter()
-    centers = fit()
-    return time.perf_counter() - started, cost_of(points, centers)
+    run = timed(fit)
+    return run.seconds, cost_of(points, run.model)
 
 
 def with_faiss(points: np.ndarray, k: int) -> np.ndarray:
@@ -39,21 +39,35 @@ def with_faiss(points: np.ndarray, k: int) -> np.ndarray:
     return model.centroids
 
 
-def lowest_effort(points: np.ndarray, k: int, cost: float, seconds: float) -> list[str]:
-    """Our time at the lowest effort that reaches a peer's cost."""
+def lowest_effort(points: np.ndarray, k: int, cost: float, seed: int = 1) -> tuple[float, float]:
+    """The lowest effort that reaches a peer's cost, and our time at it: infinite if none does."""
     for effort in EFFORTS:
-        ours, our_cost = measured(points, lambda effort=effort: local.kmeans(points, k, seed=1, effort=effort).centers)
+        ours, our_cost = measured(points, lambda e=effort: local.kmeans(points, k, seed=seed, effort=e).centers)
         if our_cost <= cost * (1 + 1e-4):
-            return [f"{ours:.3g} at effort {effort:g}", f"{seconds / ours:.1f}×"]
-    return ["not reached", f"{our_cost / cost - 1:+.2%} in cost"]
+            return effort, ours
+    return np.inf, np.inf
+
+
+def quality_race(points: np.ndarray, k: int, seed: int) -> tuple[float, float, float, float]:
+    """bkmeans' seconds; our default's seconds and its cost over bkmeans'; and our speed-up at bkmeans' cost."""
+    seconds, cost = measured(points, lambda: BKMeans(n_clusters=k, random_state=seed).fit(points).cluster_centers_)
+    ours, our_cost = measured(points, lambda: local.kmeans(points, k, seed=seed).centers)
+    return seconds, ours, our_cost / cost - 1, seconds / lowest_effort(points, k, cost, seed)[1]
 
 
 def quality_row(workload: Workload, data: Path) -> list[str]:
-    points, k = workload.points(data), workload.k
-    seconds, cost = measured(points, lambda: BKMeans(n_clusters=k, random_state=1).fit(points).cluster_centers_)
-    ours, our_cost = measured(points, lambda: local.kmeans(points, k).centers)
-    row = [f"{workload.name}, k={k}", f"{seconds:.2f}, {cost:.5g}", f"{ours:.2f}, {our_cost / cost - 1:+.2%}"]
-    return row + lowest_effort(points, k, cost, seconds)
+    """Both searches are random, so one seed says little."""
+    points = workload.points(data)
+    races = np.array([quality_race(points, workload.k, seed) for seed in SEEDS])
+    theirs, ours, excess, speedup = np.median(races, axis=0)
+    return [
+        f"{workload.name}, k={workload.k}",
+        f"{theirs:.2f}",
+        f"{ours:.2f}",
+        f"{excess:+.2%} ({races[:, 2].max():+.2%})",
+        f"{speedup:.1f}×",
+        f"{np.count_nonzero(races[:, 3] >= 2)} of {len(SEEDS)}",
+    ]
 
 
 def speed_row(workload: Workload, data: Path) -> list[str]:
@@ -64,10 +78,12 @@ def speed_row(workload: Workload, data: Path) -> list[str]:
         measured(points, lambda: with_faiss(single, k)),
     ]
     seconds, cost = min(peers)
+    effort, ours = lowest_effort(points, k, cost)
     return [
         f"{workload.name}, k={k}",
         *(f"{s:.2f}, {c:.4g}" for s, c in peers),
-        *lowest_effort(points, k, cost, seconds),
+        f"{ours:.3g} at effort {effort:g}",
+        f"{seconds / ours:.1f}×",
     ]
 
 
@@ -82,9 +98,8 @@ def main() -> None:
     options = parser.parse_args()
     for scales in (np.ones((5000, 1)), np.geomspace(1, 1e9, 5000)[:, None]):  # loads the kernels of both precisions
         local.kmeans(blobs(5000, 4, 5, 2.0) * scales, 40)
-    matched = ["Ours at that cost, s", "Speed-up"]
     if options.only != "speed":
-        header = ["Workload", "bkmeans s, cost", "Our default s, cost against it", *matched]
+        header = ["Workload", "bkmeans s", "Our default s", "Its cost (worst)", "Speed-up", "Seeds at 2×"]
         print_table(header, rows(quality_row, QUALITY, options.data))
     if options.only != "quality":
         header = ["Workload", "scikit-learn s, cost", "faiss s, cost", "Ours at the faster's cost, s", "Speed-up"]

@@ -11,10 +11,13 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from contenders import Run, fit_mllib, fit_ours, stock_session, timed
 from pyspark.sql import DataFrame, SparkSession
 from scipy.sparse import csr_array
 from workloads import blobs, cost_of, print_table, write_vectors
+
+from spark_kmpar import KMeans
 
 Rows = Iterator[list[str]]
 
@@ -51,7 +54,7 @@ def small(spark: SparkSession, path: Path) -> Rows:
 
 
 def time_transform(model: Any, df: DataFrame) -> Run:
-    return typical(lambda: timed(model.transform(df).write.format("noop").mode("overwrite").save), 2)
+    return typical(lambda: timed(model.transform(df).write.format("noop").mode("overwrite").save), 5)
 
 
 def transform(spark: SparkSession, path: Path) -> Rows:
@@ -61,6 +64,12 @@ def transform(spark: SparkSession, path: Path) -> Rows:
         ours = fit_ours(lambda df=df: df, k).model
         theirs, ours = (time_transform(model, df) for model in (ours.toMLlib(), ours))
         yield row(f"transform {rows:,} × {dimension}, k={k}, {others} other columns", theirs.seconds, ours.seconds)
+    # MLlib needs a VectorAssembler for plain columns, which toMLlib() puts in front.
+    pd.DataFrame(blobs(1_000_000, 66, 20, 1.0)).add_prefix("x").to_parquet(path, row_group_size=100_000)
+    df = spark.read.parquet(str(path))
+    ours = KMeans(k=20, inputCols=df.columns[:16]).fit(df)
+    theirs, ours = (time_transform(model, df) for model in (ours.toMLlib(), ours))
+    yield row("transform 1,000,000 × 16 plain columns, k=20, 50 other columns", theirs.seconds, ours.seconds)
 
 
 def sparse(spark: SparkSession, path: Path) -> Rows:

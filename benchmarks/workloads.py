@@ -50,6 +50,10 @@ WORKLOADS = {
 }
 
 
+# The large workloads, each with the solver of MLlib's that engine.py finds faster.
+HEADLINE = {"blobs_2M_32": "block", "blobs_10M_8": "row", "blobs_400k_128": "block", "fashion_mnist": "row"}
+
+
 def write_features(points: np.ndarray, path: Path) -> None:
     """Parquet with one array<double> column, `features`, which every contender reads as it is."""
     rows, dimension = points.shape
