@@ -17,7 +17,9 @@ parser.add_argument("--connect", action="store_true")
 parser.add_argument("--local-files", default="true")
 parser.add_argument("--new-executors", metavar="FOLDER", help="fit again on new executors, whose kernels go here")
 options = parser.parse_args()
-timed = partial(timeit, setup="gc.enable()", number=1)  # contenders.timed would import both contenders into a cold process
+timed = partial(
+    timeit, setup="gc.enable()", number=1
+)  # contenders.timed would import both contenders into a cold process
 
 
 def start(settings: dict[str, str]) -> SparkSession:

@@ -38,12 +38,6 @@ class Layout:
         return list(dict.fromkeys([*names, self.weight_column] if self.weight_column else names))
 
     @property
-    def width(self) -> int | None:
-        """The number of features, if all are columns of their own."""
-        plain = all(part.kind == "numbers" for part in self.parts)
-        return sum(len(part.names) for part in self.parts) if plain else None
-
-    @property
     def name(self) -> str:
         """Stands for the features in messages."""
         names = [name for part in self.parts for name in part.names]

@@ -122,6 +122,17 @@ def _select_list(field: sql_types.StructField, path: str) -> tuple[list[Column],
     )
 
 
+def declared_width(df: DataFrame, layout: Layout) -> int | None:
+    """The number of features, if the schema tells. VectorAssembler and most other stages record a Vector's size."""
+    sizes = [
+        len(part.names)
+        if part.kind == "numbers"
+        else find_field(df, part.names[0])[0].metadata.get("ml_attr", {}).get("num_attrs")
+        for part in layout.parts
+    ]
+    return sum(sizes) if all(sizes) else None
+
+
 def feature_names(df: DataFrame, columns: Sequence[str], dimension: int) -> list[str]:
     """A name for each feature: its column's, the one that VectorAssembler recorded, or `column[position]`."""
     names: list[str] = []

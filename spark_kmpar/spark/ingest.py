@@ -14,7 +14,7 @@ from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.store import MemoryStore, Store, Task
 from spark_kmpar.errors import InputError
 from spark_kmpar.spark.arrow_rows import Layout, pack_batches
-from spark_kmpar.spark.features import select_features
+from spark_kmpar.spark.features import declared_width, select_features
 from spark_kmpar.spark.file_systems import is_connect_session
 from spark_kmpar.spark.frame_store import FrameStore, run_on_batches
 from spark_kmpar.spark.local_store import Job, LocalStore
@@ -103,9 +103,9 @@ def _ingest_locally(
     if is_connect_session(df.sparkSession):
         job: Job = partial(run_on_batches, _selected(df, expressions))
     elif (groups := plain_row_groups(df, layout.columns)) is None:
-        selected = _selected(df, expressions)
+        selected, width = _selected(df, expressions), declared_width(df, layout)
         # The JVM holds these bytes too, and its heap may be small.
-        if layout.width and (batches := few_arrow_batches(selected, collect_bytes // 4, 8 * layout.width)):
+        if width and (batches := few_arrow_batches(selected, collect_bytes // 4, 8 * width)):
             return MemoryStore([batches]).cached(pack)
         job = partial(run_on_partitions, arrow_batches(selected))
     else:

@@ -23,7 +23,7 @@ class RowGroup(NamedTuple):
 
 
 def pack_row_groups(groups: Iterable[RowGroup], layout: Layout) -> Iterator[PackedBlock]:
-    fewest_rows = _FEWEST_ROWS_OF_NUMBERS if layout.width else 1
+    fewest_rows = _FEWEST_ROWS_OF_NUMBERS if all(part.kind == "numbers" for part in layout.parts) else 1
     for group in groups:
         rows = max(fewest_rows, _VALUES_AT_ONCE * group.rows // max(1, group.values))
         with pq.ParquetFile(group.path, pre_buffer=False, buffer_size=1 << 20) as file:

@@ -10,6 +10,7 @@ from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as sql
 
 from spark_kmpar.data.matrix import is_sparse, to_dense
+from spark_kmpar.spark import ingest
 from spark_kmpar.spark.features import feature_names
 from spark_kmpar.spark.ingest import COLLECT_BYTES_KEY, open_dataset
 from spark_kmpar.spark.item_cells import from_cells, to_small_cells
@@ -36,6 +37,14 @@ def test_plain_columns_of_any_type_and_name(spark):
 def test_names_recorded_by_vector_assembler(spark):
     df = VectorAssembler(inputCols=["age", "pay"], outputCol="v").transform(spark.sql("select 1 age, 2 pay"))
     assert feature_names(df, ["v"], 2) == ["age", "pay"]
+
+
+def test_a_small_table_of_known_width_needs_no_python_worker(spark, monkeypatch):
+    monkeypatch.delattr(ingest, "LocalStore")
+    df = VectorAssembler(inputCols=["id", "twice"], outputCol="v").transform(
+        spark.range(1, 4).selectExpr("id", "2 * id twice")
+    )
+    assert ingested(df, ["v", "id"])[0] == [[x, 2 * x, x, 1] for x in (1, 2, 3)]
 
 
 @pytest.mark.parametrize("width", [3, 500])
