@@ -81,6 +81,7 @@ def local_settings() -> dict[str, Any]:
         "spark.ui.enabled": "false",
         "spark.python.unix.domain.socket.enabled": str(hasattr(socket, "AF_UNIX") and short_path).lower(),
         "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
+        "spark.sql.files.openCostInBytes": "1m",  # also the least split: 4 MB of Parquet can be seconds of work
         "spark.metrics.staticSources.enabled": "false",
         "spark.metrics.appStatusSource.enabled": "false",
         "spark.sql.artifact.isolation.enabled": "false",  # or generated code looks each class up through RPC
