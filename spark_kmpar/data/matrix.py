@@ -59,8 +59,8 @@ def stack(matrices: Sequence[Matrix]) -> Matrix:
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """numba compiles a kernel anew for read-only arrays, so rows always go in as such."""
-    view = array.view()
+    """Rows go into kernels read-only and in C order, since numba compiles anew for each other kind of array."""
+    view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 

@@ -8,7 +8,7 @@ import numpy as np
 from spark_kmpar.data.block import Block, PackedBlock
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.distances import CenterIndex
-from spark_kmpar.data.matrix import Matrix, rounded
+from spark_kmpar.data.matrix import rounded
 from spark_kmpar.data.repeats import Repeats
 from spark_kmpar.data.sampling import KEEP_ALL, Sample, derive_seed, keep_by_chance
 from spark_kmpar.kmeans.objective import Objective
@@ -39,8 +39,14 @@ class Summary:
 
 def summarize(data: Dataset, candidates: Candidates, size: int, seed: int) -> Summary:
     index = candidates.odds.objective.index(candidates.centers())
-    draw = _weigh_and_draw(data, index, candidates.odds, candidates.mass, size, seed)
     is_whole = data.distinct <= size
+    # Half of the sample is drawn by weight, and half by the share of the cost.
+    by_weight = KEEP_ALL if is_whole else size / 2 / float(rounded(data.total_weight))
+    rates = by_weight, size / 2 / candidates.mass if candidates.mass > 0 else 0.0
+    salt = derive_seed(seed, "sample")
+    draw = data.map_reduce(
+        partial(_draw, index=index, odds=candidates.odds, repeats=data.repeats, rates=rates, salt=salt)
+    )
     # A candidate stands for its cell where no drawn row does, so a tiny far cluster is never lost.
     forced = (
         [] if candidates.rows is None or is_whole else [replace(candidates.rows, weights=np.zeros(len(candidates)))]
@@ -54,16 +60,6 @@ def summarize(data: Dataset, candidates: Candidates, size: int, seed: int) -> Su
         sample = _calibrated(sample, weights, cells, attracted)
         cells = cells[weights > 0]
     return Summary(_weighted_candidates(sample, candidates, cells, attracted), sample, float(rounded(draw.cost)))
-
-
-def importance_sample(data: Dataset, centers: Matrix, cost: float, size: int, seed: int) -> Sample:
-    """One pass: about `size` rows, drawn half by weight and half by their share of `cost`, the cost of `centers`."""
-    index = CenterIndex(centers)
-    draw = _weigh_and_draw(data, index, Odds(), float(rounded(cost)), size, seed)
-    sample = Sample.of(draw.pieces, data.space, is_whole=data.distinct <= size)
-    if sample.is_whole:
-        return sample
-    return _calibrated(sample, sample.weights, index.nearest(sample.points).labels, rounded(draw.attracted))
 
 
 def _calibrated(sample: Sample, weights: np.ndarray, cells: np.ndarray, attracted: np.ndarray) -> Sample:
@@ -89,13 +85,6 @@ class _Draw:
     def __add__(self, other: "_Draw") -> "_Draw":
         cost = float(self.objective.add(self.cost, other.cost))
         return _Draw(self.objective, cost, self.attracted + other.attracted, self.pieces + other.pieces)
-
-
-def _weigh_and_draw(data: Dataset, index: CenterIndex, odds: Odds, mass_bound: float, size: int, seed: int) -> _Draw:
-    by_weight = KEEP_ALL if data.distinct <= size else size / 2 / float(rounded(data.total_weight))
-    rates = by_weight, size / 2 / mass_bound if mass_bound > 0 else 0.0
-    salt = derive_seed(seed, "sample")
-    return data.map_reduce(partial(_draw, index=index, odds=odds, repeats=data.repeats, rates=rates, salt=salt))
 
 
 def _draw(

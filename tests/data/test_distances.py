@@ -59,6 +59,13 @@ def test_close_rows_in_many_dimensions():
     assert np.sqrt(squared[0]) == pytest.approx(0.001 * np.sqrt(1000), rel=1e-9)
 
 
+def test_the_order_of_rows_in_memory_changes_nothing():
+    points = np.random.default_rng(0).normal(size=(300, 22))
+    for layout in (np.asfortranarray(points), points[::2, ::2]):
+        found, _ = assert_exact(layout, layout[:9])
+        np.testing.assert_allclose(assigned_distances(layout, found.labels, layout[:9]), found.squared)
+
+
 def test_threads_and_row_subsets_change_nothing():
     random = np.random.default_rng(1)
     points, centers = random.normal(size=(30_000, 16)), random.normal(size=(200, 16))
