@@ -173,7 +173,8 @@ def _measure_block(
     block: Block, labeller: Labeller, ids: np.ndarray, clusters: Clusters, draw: Draw | None
 ) -> Distances:
     _, points, row_ids = labeller.read(block.raw)
-    labels, weights, k = np.searchsorted(ids, row_ids), block.weights, len(ids)
+    weights, k = block.weights, len(ids)
+    labels = row_ids.astype(np.intp) if np.array_equal(ids, np.arange(k)) else np.searchsorted(ids, row_ids)
     squared = assigned_distances(points, labels, clusters.means)
     scores = np.zeros(len(block))
     if clusters.count > 1:

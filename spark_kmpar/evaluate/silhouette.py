@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_kmpar.data.distances import CenterIndex
-from spark_kmpar.data.matrix import Matrix, is_sparse, squared_norms, to_sparse
+from spark_kmpar.data.matrix import Matrix, is_sparse, read_only, squared_norms, to_sparse
 from spark_kmpar.data.space import Space
 from spark_kmpar.evaluate.clusters import Clusters
+from spark_kmpar.kernels.dense import scratch_for
+from spark_kmpar.kernels.silhouette import least_of_others
 
 BINS = 100  # of a profile, from -1 to 1
 
@@ -64,28 +66,41 @@ def squared_silhouettes(
 
 def _nearest_other(points: Matrix, labels: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """For each row, the least of squared distance plus variance over the clusters that are not its own."""
-    sparse = is_sparse(points)
-    origin = 0.0 if sparse else np.median(means, axis=0)
-    moved = means - origin
-    factors, offsets = np.ascontiguousarray(-2.0 * moved.T), squared_norms(moved) + variances
-    index = CenterIndex(to_sparse(means) if sparse else means)
-    least = np.empty(len(labels))
-    step = max(_FEWEST_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(means))
-    for start in range(0, len(labels), step):
-        tile, own = points[start : start + step], labels[start : start + step]
-        centered = tile if sparse else tile - origin
-        # Laid out clusters × rows, the minimum runs along whole rows of memory, which is several times faster.
-        scores = (centered @ factors).T if sparse else factors.T @ centered.T
-        scores += offsets[:, None]
-        scores[own, np.arange(len(own))] = np.inf
-        norms = squared_norms(centered)
-        found = scores.min(axis=0) + norms
-        if len(unsure := np.flatnonzero(found < _CANCELLATION * norms)):
-            exact = index.squared_distances(tile[unsure]) + variances
-            exact[np.arange(len(unsure)), own[unsure]] = np.inf
-            found[unsure] = exact.min(axis=1)
-        least[start : start + step] = found
+    least, norms = (_by_sparse_products if is_sparse(points) else _by_dense_products)(points, labels, means, variances)
+    least += norms
+    unsure, step = np.flatnonzero(least < _CANCELLATION * norms), _rows_at_once(means)
+    if len(unsure):
+        index = CenterIndex(to_sparse(means) if is_sparse(points) else means)
+        for rows in np.split(unsure, range(step, len(unsure), step)):
+            least[rows] = _without_own(index.squared_distances(points[rows]) + variances, labels[rows])
     return least
+
+
+def _by_dense_products(points: Matrix, labels: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """2 × rows: that least sum without the row's squared norm, and the norm. Both are taken from among the means."""
+    origin, found = np.sort(means, axis=0)[len(means) // 2], np.empty((2, len(labels)))
+    moved = np.ascontiguousarray(means - origin)
+    terms = origin.copy(), -2.0 * moved, squared_norms(moved) + variances
+    least_of_others(read_only(points), labels, terms, scratch_for(len(origin), found.dtype), found)
+    return found
+
+
+def _by_sparse_products(points: Matrix, labels: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The same, taken from 0."""
+    factors, offsets = np.ascontiguousarray(-2.0 * means.T), squared_norms(means) + variances
+    step = _rows_at_once(means)
+    parts = (slice(start, start + step) for start in range(0, len(labels), step))
+    least = [_without_own(points[part] @ factors + offsets, labels[part]) for part in parts]
+    return np.array([np.concatenate(least), squared_norms(points)])
+
+
+def _rows_at_once(means: np.ndarray) -> int:
+    return max(_FEWEST_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(means))
+
+
+def _without_own(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    scores[np.arange(len(labels)), labels] = np.inf
+    return scores.min(axis=1)
 
 
 def pairwise_silhouettes(
