@@ -50,7 +50,7 @@ def on_blobs(folder: Path) -> Iterator[list[str]]:
     clustered.count()
     runs = []
     for evaluator in (ClusteringEvaluator(), MLlibEvaluator()):
-        evaluator.evaluate(clustered.sample(0.02, seed=0))  # warms up the workers, or the JVM
+        evaluator.evaluate(clustered.sample(0.3, seed=0))  # warms up the JVM, and is large enough to reach the workers
         runs.append(timed(partial(evaluator.evaluate, clustered)))
     ours, theirs = runs
     ratio = f"{theirs.seconds / ours.seconds:.1f}× faster, and equal to {abs(ours.model - theirs.model):.0e}"

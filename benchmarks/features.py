@@ -29,6 +29,7 @@ from workloads import blobs, print_table
 import spark_kmpar
 from spark_kmpar import local
 from spark_kmpar.hierarchy.settings import EXACT_ROWS
+from spark_kmpar.spark.ingest import COLLECT_BYTES_KEY, LOCAL_FILES_KEY
 
 OBJECTIVES = {
     "beta=1": ({"beta": 1}, textbook.weiszfeld_steps),
@@ -121,8 +122,9 @@ class OnSpark:
     patience = 2.5  # a first run may have to start workers
 
     def __init__(self, spark: Any, table: Table, folder: Path) -> None:
-        self.k, self.columns, self.folder = table.k, list(table.rows.columns), folder
-        table.write(path := folder / f"{len(table.labels)}.parquet")
+        self.table, self.k, self.columns, self.folder = table, table.k, list(table.rows.columns), folder
+        if not (path := folder / f"{len(table.labels)}.parquet").exists():
+            table.write(path)
         self.df = spark.read.parquet(str(path))
 
     def fit(self, estimator: Any = spark_kmpar.KMeans, **params: Any) -> Any:
@@ -177,9 +179,19 @@ class OnSpark:
         }
 
 
-def cell(race: Race, where: InMemory | OnSpark) -> str:
-    ours = fastest(race.ours, where.patience)
-    theirs = fastest(race.theirs, where.patience) if race.theirs else where.plain
+def by_the_cluster_route(spark: Any) -> Any:
+    """A session whose rows come through the JVM and stay in Spark's cache, however few they are."""
+    session = spark.newSession()
+    session.conf.set(LOCAL_FILES_KEY, "false")
+    session.conf.set(COLLECT_BYTES_KEY, "1")
+    return session
+
+
+def cell(name: str, race: Race, where: InMemory | OnSpark) -> str:
+    ours, peers = fastest(race.ours, where.patience), where.table.peers
+    if race.theirs and (name, race.peer) not in peers:
+        peers[name, race.peer] = fastest(race.theirs, where.patience)
+    theirs = peers.get((name, race.peer)) or where.plain
     has_costs = isinstance(ours.model, float) and isinstance(theirs.model, float)
     costs = f" ({ours.model / theirs.model:.2f})" if has_costs else ""
     return f"{ours.seconds:.2g} s, {float(f'{theirs.seconds / ours.seconds:.2g}'):g}×{costs}"
@@ -192,7 +204,7 @@ def features(inputs: list[InMemory] | list[OnSpark], wanted: list[str] | None) -
         if not wanted or name in wanted:
             first_call = timed(first.ours).seconds
             cells = [
-                cell(own[name], each) + "*" * (own[name].peer != first.peer) if name in own else ""
+                cell(name, own[name], each) + "*" * (own[name].peer != first.peer) if name in own else ""
                 for each, own in zip(inputs, races, strict=True)
             ]
             yield [name, first.peer, *cells, f"{first_call:.2g} s"]
@@ -210,7 +222,7 @@ def shapes(data: Path | None) -> Iterator[list[str]]:
         inputs = InMemory(Table(blobs(rows, width, k := 10 if rows < 100_000 else 50, 2.0), np.arange(rows) % k))
         races = inputs.races()
         for name in names:
-            yield [f"{name}, {rows:,} × {width}, k={k}", races[name].peer, cell(races[name], inputs)]
+            yield [f"{name}, {rows:,} × {width}, k={k}", races[name].peer, cell(name, races[name], inputs)]
     for name, noise in NOISE.items() if data else ():
         table = pd.read_parquet(data / f"{name}.parquet").sample(1_000_000, replace=True, random_state=0)
         points = table.drop(columns="label").to_numpy(np.float64)
@@ -238,7 +250,9 @@ def main() -> None:
         spark = stock_session()
         with tempfile.TemporaryDirectory() as folder:
             on_spark = [OnSpark(spark, table, Path(folder)) for table in tables]
-            print_table(["On Spark", "Beside", *titles, "First call"], features(on_spark, options.features))
+            on_spark.append(OnSpark(by_the_cluster_route(spark), tables[-1], Path(folder)))
+            header = ["On Spark", "Beside", *titles, "The same, by the cluster route", "First call"]
+            print_table(header, features(on_spark, options.features))
         spark.stop()
 
 

@@ -19,6 +19,7 @@ class Table:
     def __post_init__(self) -> None:
         self.k = len(np.unique(self.labels))
         self.weights = np.random.default_rng(0).pareto(2.0, len(self.labels)) + 1
+        self.peers: dict[Any, Any] = {}  # their runs on this table, so that none is timed twice
         self.is_sparse = sparse.issparse(self.rows)
 
     def floats(self) -> Any:
