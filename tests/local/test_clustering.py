@@ -220,6 +220,14 @@ def test_input_is_taken_in_any_layout_and_never_changed():
     np.testing.assert_array_equal(expected.predict(points), expected.labels)
 
 
+def test_a_table_may_mix_booleans_and_numbers():
+    table = pd.DataFrame({"member": [True, False, True], "visits": pd.array([1, 5, 2]), "spend": [0.5, 9.0, 0.25]})
+    np.testing.assert_array_equal(local.kmeans(table, 2).centers, [[0, 5, 9], [1, 1.5, 0.375]])
+    table.loc[1, "visits"] = None
+    with pytest.raises(InputError, match="'visits' has 1 row with NaN"):
+        local.kmeans(table, 2)
+
+
 @pytest.mark.parametrize(
     ("points", "options", "message"),
     [

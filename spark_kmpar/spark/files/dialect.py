@@ -72,7 +72,7 @@ def sniff(lines: list[str], settings: ReadSettings, *, whole: bool = True) -> Di
 
     has_header = _has_header(body) if settings.header is None else settings.header
     header = body.pop(0) if has_header else None
-    units = body.pop(0) if header and _starts_with_units(body) else None
+    units = body.pop(0) if header and _starts_with_units(body, CellStyle(".", settings.na_values)) else None
     if not body and whole:
         raise InputError("The input has a header and 0 rows. Check the job that wrote it.")
     if not header and not settings.delimiter and delimiter == "," and width == 2 and titles and len(titles[-1]) == 1:
@@ -183,20 +183,20 @@ def _numeric_places(rows: Rows, width: int) -> list[int]:
     return places
 
 
-def _starts_with_units(rows: Rows) -> bool:
-    """Such a row holds no value: it has words only above numbers, and elsewhere dashes or brackets."""
+def _starts_with_units(rows: Rows, style: CellStyle) -> bool:
+    """Such a row has a unit above most columns of numbers, and elsewhere only dashes or brackets."""
     if len(rows) < 2 or len(rows[0]) < 2 or any(map(_is_number, rows[0])) or rows[0] in rows[1:]:
         return False
     numeric = _numeric_places(rows[1 : _ROWS_TO_JUDGE + 1], len(rows[0]))
-    return bool(numeric) and all(
-        _NO_UNIT_OR_BRACKETED.fullmatch(cell) or (place in numeric and _is_unit(cell))
-        for place, cell in enumerate(rows[0])
+    units = {place for place in numeric if _is_unit(rows[0][place], style)}
+    return 2 * len(units) > len(numeric) and all(
+        place in units or _NO_UNIT_OR_BRACKETED.fullmatch(cell) for place, cell in enumerate(rows[0])
     )
 
 
-def _is_unit(cell: str) -> bool:
-    """Such as kg or m2, but neither NA nor 12kg."""
-    return _POINT.kind(cell) == Kind.TEXT and bool(re.fullmatch(r"\D+[23]? *", cell))
+def _is_unit(cell: str, style: CellStyle) -> bool:
+    """Such as kg, m2 or [-], but neither a mark for a missing value nor 12kg."""
+    return style.kind(cell) == Kind.TEXT and bool(re.fullmatch(r"\D+[23]?[])]? *", cell))
 
 
 def _has_header(rows: Rows) -> bool:

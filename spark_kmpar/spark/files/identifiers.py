@@ -13,9 +13,10 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "rowid", "pk"}
 _JOINED_ID = re.compile(r"(row|record|customer|cust|client|user|account|order|item|product|member|patient|session)id")
 # These also name measurements (price index, number of rooms), so the values must agree.
 _MAYBE_ID = re.compile(r"(.* )?(index|idx|key|no|nr|num|number|code|row|rownum|serial|phone|account|sku)|unnamed 0|#")
+_EVENTS = "born|joined|created|updated|modified|deleted|hired|started|ended|opened|closed|signup"
+# Longer names often measure something on a date: salary at hire date.
 _DATE_NAME = re.compile(
-    r"date( .*)?|.*(?<! to) date|.*ed (at|on)|(.* )?(datetime|timestamp|datum|dob|birthday|birthdate|since)|"
-    r"day|born|joined|created|updated|modified|registered|hired|signup"
+    rf"(\w+ )?(date|datetime|timestamp|datum)|date( of)? \w+|day|dob|birthday|birthdate|({_EVENTS})( at| on)?"
 )
 # Days since 1900, as spreadsheets count them, from 1927 to 2064; and 20240131.
 _DATE_NUMBER = re.compile(r"[1-5][0-9]{4}([.,][0-9]+)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9]([.,]0*)?")

@@ -101,3 +101,15 @@ def test_reads_what_the_csv_module_writes(rows, delimiter, quoting):
     cells = [[f"n{name}", f"{x:.2f}", str(y)] for name, x, y in rows]
     dialect = sniffed(written([NAMES, *cells], delimiter, quoting=quoting))
     assert (dialect.names, dialect.rows) == (NAMES, cells)
+
+
+@pytest.mark.parametrize(
+    ("first", "is_units"),
+    [
+        *[(row, True) for row in (["-", "kg", "[m2]"], ["", "[-]", "s"])],
+        *[(row, False) for row in (["[deleted]", "", ""], ["-", "-", "-"], ["", "pending", ""], ["", "tba", "tba"])],
+    ],
+)
+def test_a_row_without_values_is_data_unless_it_names_units(first, is_units):
+    dialect = sniffed(written([NAMES, first, *ROWS]), header=True, na_values=("NA", "tba"))
+    assert (dialect.units, dialect.rows) == ((first, ROWS) if is_units else (None, [first, *ROWS]))

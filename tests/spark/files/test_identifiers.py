@@ -43,6 +43,7 @@ def test_values_of_identifiers(name, numbers, is_first, expected):
     [
         *[(name, "43891", True) for name in ("OrderDate", "date_of_birth", "created_at")],
         *[(name, "43891", False) for name in ("salary", "revenue to date", "steps per day", "update")],
+        *[(name, "43891", False) for name in ("salary_at_hire_date", "valued_at", "miles_since", "registered")],
         ("day", "20240131", True),
         ("day", "31", False),
     ],
