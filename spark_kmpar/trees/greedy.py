@@ -70,7 +70,7 @@ def imm(problem: Problem) -> Tree:
         if len(node.centers) == 1 or (len(own) and own.min() == own.max()):
             return int(node.centers[own.max(initial=0)])
         mistakes = NodeRows(node.rows, own, problem.rows.weights[node.rows])
-        best = Sweep.of(problem, node.centers, mistakes).best()
+        best = Sweep.of(problem, node.centers, mistakes).best(widest=not problem.rows.is_whole)
         return node.cut(problem, *best) if best else node.cheapest_center(problem)
 
     return grow(Node.root(problem), decide)
@@ -134,7 +134,7 @@ class Grower:
             if values * len(node.centers) > _MOST_EXACT_WORK:
                 sweep.keep_best(_CUTS_BEYOND_IT)
             sweep.add_detours(problem.costs)
-        best = sweep.best()
+        best = sweep.best(widest=not (problem.rows.is_whole or self._shortlist))
         return node.cut(problem, *best) if best else None
 
     def _depth_term(self, node: Node, node_cost: float) -> DepthTerm:

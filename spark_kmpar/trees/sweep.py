@@ -73,12 +73,18 @@ class Sweep:
         """Scores by what rows pay for the cheapest center on their side. The penalties must be lower bounds of that."""
         self._score(self.scores.min(axis=1).argsort(), costs)
 
-    def best(self) -> tuple[int, float] | None:
-        """The column and threshold of the best cut. A tie goes to the lowest of each."""
+    def best(self, widest: bool = False) -> tuple[int, float] | None:
+        """The column and threshold of the best cut. A tie goes to the lowest of each, or to the `widest` gap.
+
+        Of the cuts that are clean on a sample, the one whose centers lie farthest apart is likeliest clean on all rows.
+        """
         least = self.scores.min()
         if least == np.inf:
             return None
-        line, gap = divmod(int((self.scores <= least + self.tolerance).argmax()), self.scores.shape[1])
+        ties = self.scores <= least + self.tolerance
+        if widest:
+            ties = np.where(ties, np.diff(self.centers.coordinates, prepend=self.centers.coordinates[:, :1]), -1.0)
+        line, gap = divmod(int(ties.argmax()), self.scores.shape[1])
         return int(self.centers.columns[line]), float(self.thresholds[line, gap])
 
     def _score(self, lines: np.ndarray, costs: np.ndarray = _NO_COSTS) -> None:

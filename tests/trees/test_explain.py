@@ -22,6 +22,14 @@ def test_one_cluster_constant_columns_repeats_and_coinciding_centers(method):
     assert "x0" not in str(tree)
 
 
+@pytest.mark.parametrize("method", ["imm", "ex-greedy"])
+def test_of_the_cuts_that_are_clean_on_a_sample_a_safe_one_is_taken(method):
+    random = np.random.default_rng(5)
+    centers = random.standard_t(2, size=(60, 100))
+    rows = centers[random.integers(60, size=45_000)] + random.normal(scale=0.1, size=(45_000, 100))
+    assert local.explain(rows, centers, method=method).agreement == 1
+
+
 def test_figures_from_a_sample_are_exact_for_all_rows():
     points, weights, centers = cloud(0, rows=5000)
     weights[::7] = 0
