@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 TREE = "The tree"
 
+# Spelled out, since importing the list from `trees` would slow down --help.
 _METHODS = "auto, imm, ex-greedy, ex-shallow, exkmc, per-dimension, refined-grid or spacing. Default: auto."
 
 

@@ -76,7 +76,7 @@ class CenterIndex:
         if is_sparse(points) and is_sparse(self.centers):
             terms = squared_norms(points)[:, None] + self._sparse_index[2]
             distances = terms - 2.0 * (points @ self._sparse_by_column).toarray()
-            rows, centers = np.nonzero(distances < 1e-4 * terms)  # too many digits cancelled
+            rows, centers = np.nonzero(distances < sparse.CANCELLATION * terms)
             if len(rows):
                 distances[rows, centers] = squared_norms(points[rows] - self.centers[centers])
             return distances

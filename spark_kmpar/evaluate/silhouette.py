@@ -13,12 +13,12 @@ from spark_kmpar.data.space import Space
 from spark_kmpar.evaluate.clusters import Clusters
 from spark_kmpar.kernels.dense import scratch_for
 from spark_kmpar.kernels.silhouette import least_of_others
+from spark_kmpar.kernels.sparse import CANCELLATION
 
 BINS = 100  # of a profile, from -1 to 1
 
 _SCORES_AT_ONCE = 1 << 16  # they stay in the CPU's cache
 _FEWEST_ROWS_AT_ONCE = 64
-_CANCELLATION = 1e-4  # a result this small beside its terms has lost too many digits
 _ALONE = 1e-12  # the share of a cluster's weight that rounding may leave when its only row is taken out
 _PAIRWISE_MEGABYTES = 32
 
@@ -68,7 +68,7 @@ def _nearest_other(points: Matrix, labels: np.ndarray, means: np.ndarray, varian
     """For each row, the least of squared distance plus variance over the clusters that are not its own."""
     least, norms = (_by_sparse_products if is_sparse(points) else _by_dense_products)(points, labels, means, variances)
     least += norms
-    unsure, step = np.flatnonzero(least < _CANCELLATION * norms), _rows_at_once(means)
+    unsure, step = np.flatnonzero(least < CANCELLATION * norms), _rows_at_once(means)
     if len(unsure):
         index = CenterIndex(to_sparse(means) if is_sparse(points) else means)
         for rows in np.split(unsure, range(step, len(unsure), step)):

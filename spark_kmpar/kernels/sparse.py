@@ -7,7 +7,7 @@ from spark_kmpar.kernels.jit import kernel
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _ROUNDING = 1e-12  # covers the error of |x|² + |c|² - 2x·c, relative to |x|² + |c|²
-_CANCELLATION = 1e-4  # a result this small beside its terms has lost too many digits
+CANCELLATION = 1e-4  # a result this small beside its terms has lost too many digits
 
 
 @kernel
@@ -54,7 +54,7 @@ def sparse_nearest(
     (starts, columns, values), (by_row, (firsts, holders, held), norms) = points, index
     labels, squared, runner_up = found
     # Squared distances that agree to rounding are a tie. ℓ1 distances are summed exactly as those of dense rows are.
-    doubtful, tie = (2.0, 0.0) if manhattan else (_CANCELLATION, _ROUNDING)
+    doubtful, tie = (2.0, 0.0) if manhattan else (CANCELLATION, _ROUNDING)
     for at in range(len(rows)):
         row = rows[at]
         row_norm = 0.0

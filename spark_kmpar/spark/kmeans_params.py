@@ -8,13 +8,7 @@ from pyspark.ml.param import TypeConverters
 from spark_kmpar.data.arrays import checked_centers
 from spark_kmpar.kmeans.settings import Settings, require_choice, require_number
 from spark_kmpar.spark.labelling_model import LabellingParams
-from spark_kmpar.spark.params import getter, param, setter
-
-
-def _to_lists(centers: Any) -> list[list[float]]:
-    """Params are saved as JSON, so arrays and Vectors become lists."""
-    rows = centers.to_numpy() if hasattr(centers, "to_numpy") else centers
-    return [TypeConverters.toListFloat(row) for row in rows]
+from spark_kmpar.spark.params import getter, param, setter, to_lists
 
 
 def _to_model_or_path(value: Any) -> Any:
@@ -29,7 +23,7 @@ class KMeansParams(LabellingParams):
     distanceMeasure = param("distanceMeasure", "'euclidean' or 'cosine'.", TypeConverters.toString)
     solver = param("solver", "accepted as in MLlib, and without effect.", TypeConverters.toString)
     maxBlockSizeInMB = param("maxBlockSizeInMB", "accepted as in MLlib, and without effect.", TypeConverters.toFloat)
-    initialCenters = param("initialCenters", "centers from which plain Lloyd starts, in their order.", _to_lists)
+    initialCenters = param("initialCenters", "centers from which plain Lloyd starts, in their order.", to_lists)
     oversampling = param("oversampling", "the rows picked in a round, as a multiple of k.", TypeConverters.toFloat)
     alpha = param("alpha", "the power in d^α seeding; unset means greedy d^β.", TypeConverters.toFloat)
     objective = param("objective", "'k-means', 'k-medians' or 'k-centers'.", TypeConverters.toString)

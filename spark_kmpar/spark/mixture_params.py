@@ -1,20 +1,11 @@
 """The params that GaussianMixture and GaussianMixtureModel share."""
 
-from typing import Any
-
-import numpy as np
 from pyspark.ml.param import TypeConverters
 
 from spark_kmpar.kmeans.settings import require_number
 from spark_kmpar.mixture.settings import MixtureSettings, Start
 from spark_kmpar.spark.labelling_model import LabellingParams
-from spark_kmpar.spark.params import getter, param, setter
-
-
-def _to_lists(values: Any) -> list[Any]:
-    """Params are saved as JSON, so arrays, Vectors and Matrices become lists."""
-    parts = values.to_numpy() if hasattr(values, "to_numpy") else values
-    return [np.asarray(part.toArray() if hasattr(part, "toArray") else part, np.float64).tolist() for part in parts]
+from spark_kmpar.spark.params import getter, param, setter, to_lists
 
 
 class GaussianMixtureParams(LabellingParams):
@@ -33,9 +24,9 @@ class GaussianMixtureParams(LabellingParams):
     projection = param("projection", "whether to start along the top k - 1 principal axes.", TypeConverters.toBoolean)
     pruning = param("pruning", "whether to start with k log k components, pruned to k.", TypeConverters.toBoolean)
     restarts = param("restarts", "the starts to try on the driver; the likeliest is kept.", TypeConverters.toInt)
-    initialCenters = param("initialCenters", "means from which plain EM starts, in their order.", _to_lists)
-    initialWeights = param("initialWeights", "the weights that go with initialCenters.", _to_lists)
-    initialCovariances = param("initialCovariances", "the covariances that go with initialCenters.", _to_lists)
+    initialCenters = param("initialCenters", "means from which plain EM starts, in their order.", to_lists)
+    initialWeights = param("initialWeights", "the weights that go with initialCenters.", to_lists)
+    initialCovariances = param("initialCovariances", "the covariances that go with initialCenters.", to_lists)
 
     getProbabilityCol, setProbabilityCol = getter("probabilityCol"), setter("probabilityCol")
     getLogLikelihoodCol, setLogLikelihoodCol = getter("logLikelihoodCol"), setter("logLikelihoodCol")

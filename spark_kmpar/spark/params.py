@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
+import numpy as np
 from pyspark import StorageLevel
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.sql import DataFrame
@@ -19,6 +20,15 @@ _STORAGE_LEVELS = tuple(name for name in vars(StorageLevel) if name.isupper() an
 
 def param(name: str, doc: str, converter: Callable[[Any], Any]) -> Param:
     return Param(Params._dummy(), name, doc, typeConverter=converter)
+
+
+def to_lists(values: Any) -> list[Any]:
+    """Params are saved as JSON, so arrays, Vectors and Matrices become lists."""
+    parts = values.to_numpy() if hasattr(values, "to_numpy") else values
+    try:
+        return [np.asarray(part.toArray() if hasattr(part, "toArray") else part, np.float64).tolist() for part in parts]
+    except ValueError as error:  # Spark adds the param's name to a TypeError
+        raise TypeError(error) from None
 
 
 def getter(name: str) -> Callable[[Any], Any]:
