@@ -56,10 +56,9 @@ def with_outputs(
         RowOutputs(function, types, layout, dimension, handle_invalid == "error"), struct, df, expressions
     )
 
-    if '"udt"' in df.schema.json():
-        # Straight after a file scan, Spark 4.3 runs UDFs on column batches, which fails if any column is a Vector.
-        # This filter keeps every row, but the optimiser cannot tell, and so the rows arrive one by one.
-        df = df.where(sql.expr(f"hash({find_field(df, columns[0])[1]} is null) != 0"))
+    # Straight after a file scan, Spark 4.3 runs UDFs on column batches, which is slower, and fails beside a Vector.
+    # This filter keeps every row, but the optimiser cannot tell, and so the rows arrive one by one.
+    df = df.where(sql.expr(f"hash({find_field(df, columns[0])[1]} is null) != 0"))
     results = f"kmpar_{uuid4().hex}"
     if handle_invalid == "skip":
         # Spark would otherwise push the filter down, and compute every row twice.
