@@ -43,3 +43,12 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> It
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def in_ranges(function: Callable[[int, int], object], count: int, most_parts: int) -> None:
+    """Calls function(first, stop) on a part of range(count) for each core, but on at most `most_parts`."""
+    parts = min(most_parts, core_count()) if most_parts > 1 else 1
+    if parts == 1:
+        function(0, count)
+    else:
+        list(map_threads(lambda part: function(count * part // parts, count * (part + 1) // parts), range(parts)))

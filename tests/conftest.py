@@ -8,6 +8,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def thin_samples(monkeypatch):
+    """Lets a few thousand rows stand for an input that is far larger than the driver's sample."""
+    monkeypatch.setattr("spark_kmpar.kmeans.summarize._MOST_VALUES", 1)
+
+
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """The one SparkSession that all tests share."""

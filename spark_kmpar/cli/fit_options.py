@@ -53,7 +53,7 @@ class ModelParams:
         list[str] | None, option(MODEL, "Any other param of the estimator. May be repeated.", metavar="NAME=VALUE")
     ] = None
 
-    effort: Annotated[float | None, option(SEARCH, "Scales the local search; 0 turns it off. Default: 1.")] = None
+    effort: Annotated[float | None, option(SEARCH, "Scales the search; 0 is the fastest. Default: 1.")] = None
     max_iter: Annotated[int | None, option(SEARCH, "The most steps on all rows.", metavar="N")] = None
     tol: Annotated[float | None, option(SEARCH, "Stop at this relative gain; 0 runs to a fixed point.")] = None
     init_mode: Annotated[str | None, option(SEARCH, "k-means|| (default), k-means++ or random.", metavar="NAME")] = None

@@ -43,6 +43,8 @@ def _numbers(values: Any, name: str) -> np.ndarray:
         array = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
+        if array.dtype == np.float16:  # NumPy widens these slowly, so it is done once
+            return array.astype(np.float32)
         exact = array.dtype == np.float32 or (array.dtype.kind in "iu" and array.dtype.itemsize <= 4)
         return array if exact else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -118,6 +120,7 @@ def from_arrays(
     def pack(part: slice) -> PackedBlock:
         block = PackedBlock.of(in_best_form(matrix[part]), None if weights is None else weights[part])
         block.problems = _check(block.values, block.weights, names, unit_length).problems
+        block.first_row = part.start
         return block
 
     blocks = list(map_threads(pack, block_slices(matrix)))

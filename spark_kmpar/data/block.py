@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spark_kmpar.data.matrix import Matrix, in_column_order, is_sparse, row_hashes, stack, stored_values
+from spark_kmpar.data.matrix import (
+    Matrix,
+    as_float64,
+    as_floats,
+    in_column_order,
+    is_sparse,
+    row_hashes,
+    stack,
+    stored_values,
+)
+from spark_kmpar.data.space import Space
 
 _VALUES_PER_BLOCK = 1 << 19  # 4 MB of float64: an opened block stays in the CPU's cache
 _MOST_ROWS_PER_BLOCK = 1 << 16
@@ -26,6 +36,7 @@ class PackedBlock:
     weights: np.ndarray | None = None  # None: all 1
     counts: np.ndarray | None = None  # the input rows that each row stands for; None: all 1
     problems: Problems = field(default_factory=Counter)  # the invalid rows that were left out of this block
+    first_row: int | None = None  # where the block starts in the caller's array, if it is a stretch of one
 
     @classmethod
     def of(cls, values: Matrix, weights: np.ndarray | None = None) -> "PackedBlock":
@@ -75,14 +86,34 @@ class PackedBlock:
         return self[np.unique(self.hashes, return_index=True)[1]]
 
 
-@dataclass(frozen=True)
 class Block:
     """What a pass sees. Copies of a row may lie in several blocks, and rows may weigh 0."""
 
-    points: Matrix  # float64, in the space where distances are measured
-    raw: Matrix  # float64, in the input's units; the same object as `points` unless the space changes them
-    weights: np.ndarray
-    packed: PackedBlock
+    def __init__(self, packed: PackedBlock, space: Space) -> None:
+        self.packed, self.weights, self._space = packed, packed.all_weights(), space
+        # Made on first use. Before Python 3.12, a cached_property would make all threads take turns.
+        self._raw = self._points = self._narrow = None
+
+    @property
+    def raw(self) -> Matrix:
+        """float64, in the input's units."""
+        if self._raw is None:
+            self._raw = as_float64(self.packed.values)
+        return self._raw
+
+    @property
+    def points(self) -> Matrix:
+        """float64, in the space where distances are measured; the same object as `raw` unless the space changes it."""
+        if self._points is None:
+            self._points = self.raw if self._space.keeps_rows else self._space.forward(self.packed.values)
+        return self._points
+
+    @property
+    def narrow(self) -> Matrix:
+        """The points for distance kernels: in float32 where that holds them exactly."""
+        if self._narrow is None:
+            self._narrow = as_floats(self.packed.values) if self._space.keeps_rows else self.points
+        return self._narrow
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -7,7 +7,6 @@ from operator import add
 from typing import Generic, TypeVar
 
 from spark_kmpar.data.block import Block, PackedBlock, Problems
-from spark_kmpar.data.matrix import as_float64
 from spark_kmpar.data.moments import Moments
 from spark_kmpar.data.repeats import Repeats
 from spark_kmpar.data.space import Basis, Space
@@ -38,6 +37,7 @@ class Dataset:
     problems: Problems  # the rows that were skipped
     space: Space = field(default_factory=Space)
     passes: PassCounter = field(default_factory=PassCounter)
+    driver_bytes: int = 0  # what the driver may take over of the rows in a smaller form
     given_basis: Basis | None = None  # for logs and categories
 
     @property
@@ -84,16 +84,11 @@ def _merge_checked(a: _Checked, b: _Checked, merge: Callable[[Result, Result], R
     return _Checked(merge(a.result, b.result), a.checksum + b.checksum)
 
 
-def open_block(packed: PackedBlock, space: Space) -> Block:
-    raw = as_float64(packed.values)
-    return Block(space.forward(raw), raw, packed.all_weights(), packed)
-
-
 def _map_blocks(
     blocks: Iterable[PackedBlock],
     mapper: Callable[[Block], Result],
     merge: Callable[[Result, Result], Result],
     space: Space,
 ) -> _Checked | None:
-    results = (_Checked(mapper(open_block(block, space)), block.checksum()) for block in blocks if len(block))
+    results = (_Checked(mapper(Block(block, space)), block.checksum()) for block in blocks if len(block))
     return merged(results, partial(_merge_checked, merge=merge))

@@ -1,12 +1,14 @@
-"""Exact nearest centers and per-cluster sums, for dense and sparse float64 rows alike."""
+"""Exact nearest centers and per-cluster sums, for dense and sparse rows alike. Dense rows may be float32."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from spark_kmpar.data.byte_centers import ByteScreen
 from spark_kmpar.data.matrix import (
     Matrix,
+    as_float64,
     compressed,
     is_sparse,
     read_only,
@@ -14,14 +16,12 @@ from spark_kmpar.data.matrix import (
     to_dense,
     to_sparse,
 )
+from spark_kmpar.data.screens import FloatCenters, Frame, choose_frame, lay_out
 from spark_kmpar.kernels import dense, sparse
-from spark_kmpar.threads import core_count, map_threads
+from spark_kmpar.threads import in_ranges
 
 _WORTH_A_THREAD = 2e7  # multiply-adds; less takes about as long as waking a thread
 _SETTLED_AT_ONCE = 1 << 17  # distances held while near ties are settled
-_PROBES = 16  # the centers that are looked at to choose the origin and the precision
-_CLEAR_GAP = 16  # rounding errors between a center and its neighbour
-_MOST_BLURRED = 0.15  # beyond this share of near ties, settling them costs more than a float64 product
 
 
 class Nearest(NamedTuple):
@@ -30,11 +30,9 @@ class Nearest(NamedTuple):
     runner_up: np.ndarray  # a close lower bound on the squared distance to every other center
 
 
-class Frame(NamedTuple):
-    """Where and how finely rows are screened. It decides how many near ties must be settled, never a label."""
-
-    origin: np.ndarray
-    precision: type[np.floating]
+class Assignment(NamedTuple):
+    labels: np.ndarray
+    squared: np.ndarray
 
 
 def scan_work(rows: int, centers: int, width: float) -> float:
@@ -51,24 +49,25 @@ class CenterIndex:
         if frame:
             self.frame = frame
 
-    def __reduce__(self) -> tuple[type, tuple[Matrix]]:
-        return CenterIndex, (self.centers,)
+    def __reduce__(self) -> tuple[type, tuple]:
+        return type(self), (self.centers, vars(self).get("frame"))
 
     def nearest(self, points: Matrix, rows: np.ndarray | None = None) -> Nearest:
         """The nearest center of each of `points`, or of points[rows]. Holds no rows × centers matrix."""
-        rows = np.arange(points.shape[0]) if rows is None else rows
+        return self._scan(points, np.arange(points.shape[0]) if rows is None else rows, with_runner_up=True)
+
+    def assign(self, points: Matrix) -> Assignment:
+        """As `nearest`, but without runners-up, for which a screen must let more centers through."""
+        return Assignment(*self._scan(points, np.arange(points.shape[0]), with_runner_up=False)[:2])
+
+    def _scan(self, points: Matrix, rows: np.ndarray, with_runner_up: bool) -> Nearest:
         found = Nearest(np.empty(len(rows), np.intp), np.empty(len(rows)), np.empty(len(rows)))
-        scan = self._scan_sparse if is_sparse(points) else self._scan_dense
-        pieces = int(scan_work(len(rows), *self.centers.shape) / _WORTH_A_THREAD)
-        if pieces <= 1 or (pieces := min(pieces, core_count())) == 1:
-            scan(points, rows, found)
-            return found
+        scan = self._scan_sparse if is_sparse(points) else partial(self._scan_dense, with_runner_up=with_runner_up)
 
-        def scan_piece(piece: int) -> None:
-            part = slice(len(rows) * piece // pieces, len(rows) * (piece + 1) // pieces)
-            scan(points, rows[part], Nearest(*(array[part] for array in found)))
+        def scan_part(first: int, stop: int) -> None:
+            scan(points, rows[first:stop], Nearest(*(array[first:stop] for array in found)))
 
-        list(map_threads(scan_piece, range(pieces)))
+        in_ranges(scan_part, len(rows), int(scan_work(len(rows), *self.centers.shape) / _WORTH_A_THREAD))
         return found
 
     def squared_distances(self, points: Matrix) -> np.ndarray:
@@ -81,12 +80,16 @@ class CenterIndex:
                 distances[rows, centers] = squared_norms(points[rows] - self.centers[centers])
             return distances
         distances = np.zeros((points.shape[0], self.centers.shape[0]))
-        dense.squared_distances(read_only(to_dense(points)), self._by_column, distances)
+        dense.squared_distances(read_only(as_float64(to_dense(points))), self._by_column, distances)
         return distances
 
-    def _scan_dense(self, points: np.ndarray, rows: np.ndarray, found: Nearest) -> None:
-        scratch = dense.scratch_for(points.shape[1], self._screen[2].dtype)
-        dense.screen_nearest(read_only(points), rows, self._dense, self._screen, scratch, tuple(found))
+    def _scan_dense(self, points: np.ndarray, rows: np.ndarray, found: Nearest, with_runner_up: bool) -> None:
+        points, screen = read_only(points), self._screen
+        if isinstance(screen, ByteScreen):
+            return screen.scan(points, rows, with_runner_up, tuple(found))
+        dense.screen_nearest(
+            points, rows, self._dense, screen, dense.scratch_for(points.shape[1], screen[2].dtype), tuple(found)
+        )
         near_ties = np.flatnonzero(found.squared >= found.runner_up)
         step = max(1, _SETTLED_AT_ONCE // len(self._dense))
         for start in range(0, len(near_ties), step):
@@ -111,31 +114,11 @@ class CenterIndex:
 
     @cached_property
     def frame(self) -> Frame:
-        """Around the centers' median, in float32 unless that cannot tell them apart."""
-        count, width = self._dense.shape
-        probes = self._dense[:: 1 + count // _PROBES]
-        origin = np.sort(probes, axis=0)[len(probes) // 2]  # far outliers must not drag it from the bulk
-        if count <= _PROBES:
-            return Frame(origin, np.float32)
-        gaps = np.partition(self.squared_distances(probes), 1, axis=1)[:, 1]
-        blurred = gaps < _CLEAR_GAP * _rounding(width, np.float32) * squared_norms(probes - origin)
-        return Frame(origin, np.float64 if blurred.mean() > _MOST_BLURRED else np.float32)
+        return choose_frame(self._dense)
 
     @cached_property
-    def _screen(self) -> tuple[np.ndarray, float, np.ndarray, np.ndarray, float]:
-        """The centers, moved to the frame's origin and scaled to about 1, in panels."""
-        (origin, precision), (count, width) = self.frame, self._dense.shape
-        moved = np.zeros((count + -count % dense.CENTERS_PER_STEP, width))
-        np.subtract(self._dense, origin, out=moved[:count])
-        scale = 1.0 / min(max(float(np.abs(moved).max()) or 1.0, 1e-150), 1e150)
-        moved *= scale
-        norms = squared_norms(moved)
-        norms[count:] = np.inf
-        # Shrinking both norms by the worst rounding error turns every score into a lower bound.
-        keep = 1.0 - _rounding(width, precision)
-        panels = moved.reshape(-1, dense.CENTERS_PER_STEP, width).transpose(0, 2, 1).astype(precision, order="C")
-        panels *= -2
-        return origin, scale, panels, (norms * keep).astype(precision).reshape(-1, dense.CENTERS_PER_STEP), keep
+    def _screen(self) -> ByteScreen | FloatCenters:
+        return lay_out(self._dense, self.frame)
 
     @cached_property
     def _sparse(self) -> Matrix:
@@ -148,11 +131,6 @@ class CenterIndex:
     @cached_property
     def _sparse_index(self) -> tuple[sparse.Compressed, sparse.Compressed, np.ndarray]:
         return compressed(self._sparse), compressed(self._sparse_by_column), squared_norms(self._sparse)
-
-
-def _rounding(width: int, precision: type[np.floating]) -> float:
-    """The worst error of |x|² + |c|² - 2x·c, relative to |x|² + |c|². In float64 it covers the direct sum's too."""
-    return (width + 8) * float(np.finfo(precision).eps) * (4 if precision is np.float64 else 1)
 
 
 def assigned_distances(points: Matrix, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
@@ -173,5 +151,5 @@ def offset_sums(points: Matrix, weights: np.ndarray, labels: np.ndarray, centers
         sparse.add_sparse_rows(compressed(points), read_only(weights), labels, sums)
     else:
         sums = np.zeros(centers.shape)
-        dense.add_offsets(read_only(points), read_only(weights), labels, read_only(centers), sums)
+        dense.add_offsets(read_only(points), read_only(weights), labels, read_only(centers), 0, len(sums), sums)
     return sums

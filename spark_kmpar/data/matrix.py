@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from spark_kmpar.kernels.columns import scale_to_length_one
 from spark_kmpar.kernels.hashing import hash_dense_rows, hash_sparse_rows
 
 Matrix: TypeAlias = Any  # numpy.ndarray or scipy.sparse.csr_array
@@ -37,8 +38,9 @@ def in_best_form(matrix: Matrix) -> Matrix:
     rows, width = matrix.shape
     if width <= _WIDEST_ALWAYS_DENSE:
         return to_dense(matrix)
-    nonzeros = np.count_nonzero(stored_values(matrix))
-    if nonzeros >= _DENSEST_SPARSE * rows * width:
+    stored, most = stored_values(matrix), _DENSEST_SPARSE * rows * width
+    # In most dense matrices, the first few rows settle it.
+    if np.count_nonzero(stored[: len(stored) // 8]) >= most or (nonzeros := np.count_nonzero(stored)) >= most:
         return to_dense(matrix)
     if not is_sparse(matrix) or nonzeros < matrix.nnz:
         matrix = to_sparse(matrix, copy=True)
@@ -48,6 +50,12 @@ def in_best_form(matrix: Matrix) -> Matrix:
 
 def as_float64(matrix: Matrix) -> Matrix:
     return matrix.astype(np.float64, copy=False) if is_sparse(matrix) else np.ascontiguousarray(matrix, np.float64)
+
+
+def as_floats(matrix: Matrix) -> Matrix:
+    """float32 for dense rows that it holds exactly, else float64. Kernels widen such rows as they read them."""
+    is_narrow = not is_sparse(matrix) and np.can_cast(matrix.dtype, np.float32)
+    return np.ascontiguousarray(matrix, np.float32) if is_narrow else as_float64(matrix)
 
 
 def stack(matrices: Sequence[Matrix]) -> Matrix:
@@ -87,24 +95,26 @@ def squared_norms(points: Matrix) -> np.ndarray:
 
 
 def unit_rows(points: Matrix) -> Matrix:
-    """Rows scaled to length 1. Zero rows stay zero."""
+    """Rows scaled to length 1, in float64. Zero rows stay zero."""
+    if not is_sparse(points):
+        scaled = np.empty(points.shape)
+        scale_to_length_one(read_only(as_floats(points)), np.zeros((1, points.shape[1])), scaled)
+        return scaled
     lengths = np.sqrt(squared_norms(points))
     lengths[lengths == 0] = 1.0
-    if not is_sparse(points):
-        return points / lengths[:, None]
     values = points.data / np.repeat(lengths, np.diff(points.indptr))
     return to_sparse((values, points.indices, points.indptr), shape=points.shape)
 
 
 def row_hashes(points: Matrix) -> np.ndarray:
     """64 bits a row, which depend on its values alone."""
-    points = as_float64(points)
+    points = as_floats(points)
     hashes = np.empty(points.shape[0], np.uint64)
     if is_sparse(points):
         indptr, indices, values = compressed(points)
         hash_sparse_rows(indptr, indices, values.view(np.uint64), points.shape[1], hashes)
     else:
-        hash_dense_rows(read_only(points.view(np.uint64)), hashes)
+        hash_dense_rows(read_only(points), hashes)
     return hashes
 
 

@@ -22,7 +22,7 @@ class Moments:
         if is_sparse(points):
             return cls._of_sparse(points, weights, weight)
         # A row that is typical and a real one: a constant column then has a variance of exactly 0.
-        origin = points[weights.argmax()].copy()
+        origin = points[weights.argmax()].astype(np.float64)
         for _ in range(2):
             sums, squares = np.zeros((2, points.shape[1]))
             add_moments(read_only(points), read_only(weights), origin, sums, squares)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spark_kmpar.data.matrix import Matrix, is_sparse, read_only, to_sparse, unit_rows
+from spark_kmpar.data.matrix import Matrix, as_float64, as_floats, is_sparse, read_only, to_sparse, unit_rows
 from spark_kmpar.data.moments import Moments
 from spark_kmpar.kernels.columns import shift_and_scale
 
@@ -29,6 +29,10 @@ class Space:
         return replace(self, **arrays)  # type: ignore[arg-type]
 
     @property
+    def keeps_rows(self) -> bool:
+        return self.scale is None and self.logged is None and not self.unit_length
+
+    @property
     def without_logs(self) -> "Space":
         """For rows that have their logs already."""
         return replace(self, logged=None)
@@ -49,8 +53,10 @@ class Space:
         return raw
 
     def forward(self, raw: Matrix) -> Matrix:
-        """Takes float64 rows."""
-        points = raw = self.with_logs_taken(raw)
+        """Rows that change come back in float64, and others as they are."""
+        if self.keeps_rows:
+            return raw
+        points = raw = as_floats(raw) if self.logged is None else self.with_logs_taken(as_float64(raw))
         if self.scale is not None and is_sparse(raw):
             points = raw - to_sparse(np.ones((raw.shape[0], 1))) @ to_sparse(np.atleast_2d(np.asarray(self.shift)))
             points.sort_indices()

@@ -1,7 +1,8 @@
 """Where blocks live. A Dataset needs a few operations of it, which memory, an RDD and a DataFrame all offer."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
+from operator import add
 from typing import Any, Protocol, TypeVar
 
 from spark_kmpar.threads import map_threads
@@ -9,6 +10,7 @@ from spark_kmpar.threads import map_threads
 Result = TypeVar("Result")
 
 Task = Callable[[Iterable[Any]], Result]  # runs on the items of one partition
+Dealer = Task[Iterable[tuple[int, Any]]]  # yields items, each after the number of the partition that it goes to
 
 
 class Store(Protocol):
@@ -24,11 +26,20 @@ class Store(Protocol):
     def fold(self, task: Task[Result | None], merge: Callable[[Result, Result], Result]) -> Result | None:
         """Runs `task` on each partition and merges the results that are not None, in any order."""
 
-    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int) -> "Store":
+    def shuffled(self, split: Dealer, partitions: int) -> "Store":
         """Sends each (target, item) that `split` yields to the partition `target`. The result is read once."""
+
+    def split(self, deal: Dealer, count: int, parts: int) -> "Sequence[Store]":
+        """`count` stores that can be read again and again, and are released together.
+
+        Each gets `parts` successive targets of `deal`, in as many partitions.
+        """
 
     def cached(self, transform: Task[Iterable[Any]]) -> "Store":
         """The items that `transform` yields for each partition, kept for many passes."""
+
+    def on_driver(self, transform: Task[Iterable[Any]]) -> "MemoryStore":
+        """As `cached`, but the items come to this process."""
 
     def release(self) -> None:
         """Frees what this store keeps, ahead of the end of the fit."""
@@ -39,6 +50,15 @@ def merged(results: Iterable[Result | None], merge: Callable[[Result, Result], R
     present = (result for result in results if result is not None)
     first = next(present, None)
     return None if first is None else reduce(merge, present, first)
+
+
+def fetched(store: Store, transform: Task[Iterable[Any]]) -> "MemoryStore":
+    """`on_driver` in one job, whose results are the items."""
+    return MemoryStore.of(store.fold(partial(_listed, transform), add) or [])
+
+
+def _listed(transform: Task[Iterable[Any]], items: Iterable[Any]) -> list[Any]:
+    return list(transform(items))
 
 
 class MemoryStore:
@@ -61,15 +81,21 @@ class MemoryStore:
     def fold(self, task: Task[Result | None], merge: Callable[[Result, Result], Result]) -> Result | None:
         return merged(self._run(task), merge)
 
-    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int) -> "MemoryStore":
+    def shuffled(self, split: Dealer, partitions: int) -> "MemoryStore":
         targets: list[list[Any]] = [[] for _ in range(partitions)]
         for pieces in self._run(lambda items: list(split(items))):
             for target, item in pieces:
                 targets[target].append(item)
         return MemoryStore(targets)
 
+    def split(self, deal: Dealer, count: int, parts: int) -> "list[MemoryStore]":
+        dealt = self.shuffled(deal, count * parts)._parts
+        return [MemoryStore(dealt[first : first + parts]) for first in range(0, count * parts, parts)]
+
     def cached(self, transform: Task[Iterable[Any]]) -> "MemoryStore":
         return MemoryStore.of([item for items in self._run(lambda items: list(transform(items))) for item in items])
+
+    on_driver = cached
 
     def release(self) -> None:
         self._parts = []

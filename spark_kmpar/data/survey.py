@@ -9,7 +9,7 @@ from operator import add
 import numpy as np
 
 from spark_kmpar.data.block import PackedBlock, Problems
-from spark_kmpar.data.matrix import as_float64
+from spark_kmpar.data.matrix import as_floats
 from spark_kmpar.data.moments import Moments
 from spark_kmpar.data.repeats import MOST_LISTED_REPEATS, Repeats, Tally
 from spark_kmpar.data.store import Store, merged
@@ -68,7 +68,7 @@ def _survey_block(block: PackedBlock) -> Survey:
         survey.widths[block.values.shape[1]] = block.row_count()
         if weights.any() and block.values.shape[1] <= MOST_FEATURES:
             with np.errstate(over="ignore", invalid="ignore"):  # the Dataset reports an overflow
-                survey.moments = Moments.of(as_float64(block.values), weights)
+                survey.moments = Moments.of(as_floats(block.values), weights)
         survey.checksum, survey.nbytes = block.checksum(), block.nbytes
     return survey
 

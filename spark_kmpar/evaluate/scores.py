@@ -45,7 +45,7 @@ class SampleClustering:
     def __init__(self, sample: Sample, centers: np.ndarray, rows: float) -> None:
         self._sample, self._rows = sample, rows
         weights = sample.weights
-        self._labels = labels = CenterIndex(centers).nearest(sample.points).labels
+        self._labels = labels = CenterIndex(centers).assign(sample.points).labels
         self._clusters = clusters = Clusters.of(sample.points, weights, labels, len(centers))
         self._squared = assigned_distances(sample.points, labels, clusters.means)
         own = np.minimum(weights, weights.sum() / rows)

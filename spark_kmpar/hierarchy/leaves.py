@@ -50,5 +50,5 @@ def micro_clusters(data: Dataset, count: int, seed: int) -> tuple[Leaves, list[f
 
 
 def _weigh_cells(block: Block, index: CenterIndex) -> np.ndarray:
-    labels, squared, _ = index.nearest(block.points)
+    labels, squared = index.assign(block.narrow)
     return tally_clusters(block, labels, squared, index.centers.shape[0])

@@ -53,7 +53,7 @@ class FittedLinkage:
 
     def labels(self, raw: Matrix) -> np.ndarray:
         """The cluster of valid float64 rows."""
-        return self.leaf_labels[self._index.nearest(self.space.forward(raw)).labels]
+        return self.leaf_labels[self._index.assign(self.space.forward(raw)).labels]
 
     def assign(self, raw: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The cluster of valid float64 rows, and the Euclidean distance to its center."""
@@ -62,7 +62,7 @@ class FittedLinkage:
 
     def place(self, points: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For points in the model's space: the cluster, and the squared distances to its center and to the leaf."""
-        leaves, to_leaf, _ = self._index.nearest(points)
+        leaves, to_leaf = self._index.assign(points)
         labels = self.leaf_labels[leaves]
         return labels, assigned_distances(points, labels, self.centers.index.centers), to_leaf
 

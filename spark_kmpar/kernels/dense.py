@@ -1,4 +1,4 @@
-"""Distances and sums over dense float64 rows.
+"""Distances and sums over dense rows, which are read as float32 or float64 and measured in float64.
 
 Kernels fill arrays that the caller allocates: allocating inside would double the time they take to compile.
 """
@@ -19,8 +19,8 @@ from spark_kmpar.kernels.simd import (
 )
 
 CENTERS_PER_STEP = 4
-_LARGEST_SAFE_NORM = 1e30  # beyond it, float32 products may overflow
-_UNDERFLOW = 1e-30
+LARGEST_SAFE_NORM = 1e30  # beyond it, float32 products may overflow
+UNDERFLOW = 1e-30
 
 
 def scratch_for(dimension: int, precision: np.dtype) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +68,7 @@ def screen_nearest(
             norm = multiply_add(x, x, norm)
         # If rows are scanned in order, the next tile comes from memory, bit by bit, while this one is multiplied.
         is_next = start + 2 * lanes <= len(rows) and rows[start + 2 * lanes - 1] - rows[start] == 2 * lanes - 1
-        ahead, pace = (rows[start] + lanes * is_next) * dimension * 8, full_pace * is_next
+        ahead, pace = (rows[start] + lanes * is_next) * dimension * points.itemsize, full_pace * is_next
         for panel in range(len(panels)):
             a, b = splat(tile, norms[panel, 0]), splat(tile, norms[panel, 1])
             c, d = splat(tile, norms[panel, 2]), splat(tile, norms[panel, 3])
@@ -95,10 +95,10 @@ def screen_nearest(
             at = np.uintp(start + lane)
             label = np.intp(tile[np.uintp(results + lane)])
             row_norm = tile[np.uintp(results + 2 * lanes + lane)]
-            bound = (tile[np.uintp(results + lanes + lane)] + row_norm * keep - _UNDERFLOW) * unscale
+            bound = (tile[np.uintp(results + lanes + lane)] + row_norm * keep - UNDERFLOW) * unscale
             labels[at] = label
             squared[at] = squared_gap(points, rows[at], centers, label)
-            runner_up[at] = bound if row_norm < _LARGEST_SAFE_NORM else 0.0
+            runner_up[at] = bound if row_norm < LARGEST_SAFE_NORM else 0.0
 
 
 @kernel
@@ -116,6 +116,25 @@ def squared_distances(points: np.ndarray, by_column: np.ndarray, out: np.ndarray
 
 
 @kernel
+def distances_from_few(few: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
+    """out[f, i] = the squared distance from few[f] to points[i]."""
+    for i in range(len(points)):
+        for f in range(len(few)):
+            out[f, i] = squared_gap(points, i, few, f)
+
+
+@kernel
+def largest_offset(points: np.ndarray, origin: np.ndarray) -> float:
+    largest = np.int64(0)
+    for i in range(len(points)):
+        for j in range(points.shape[1]):
+            # Positive floats sort as their bits do, and only a maximum of integers is vectorised.
+            bits = np.float64(abs(points[i, j] - origin[j])).view(np.int64)
+            largest = bits if bits > largest else largest
+    return np.int64(largest).view(np.float64)
+
+
+@kernel
 def assigned_distances(points: np.ndarray, labels: np.ndarray, centers: np.ndarray, out: np.ndarray) -> None:
     """out[i] = the squared distance from points[i] to centers[labels[i]]."""
     for i in range(len(points)):
@@ -124,10 +143,17 @@ def assigned_distances(points: np.ndarray, labels: np.ndarray, centers: np.ndarr
 
 @kernel
 def add_offsets(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray, out: np.ndarray
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    centers: np.ndarray,
+    first: int,
+    stop: int,
+    out: np.ndarray,
 ) -> None:
-    """out[c] += the sum of w * (x - centers[c]) over cluster c. Offsets stay accurate far from the origin."""
+    """out[c] += the sum of w * (x - centers[c]), for c from `first` to `stop`. Offsets keep their digits far out."""
     for i in range(len(points)):
-        label, weight = np.uintp(labels[i]), weights[i]
-        for j in range(points.shape[1]):
-            out[label, j] += weight * (points[i, j] - centers[label, j])
+        if first <= labels[i] < stop:
+            label, weight = np.uintp(labels[i]), weights[i]
+            for j in range(points.shape[1]):
+                out[label, j] += weight * (points[i, j] - centers[label, j])

@@ -23,12 +23,11 @@ def _cell_hash(bits: np.uint64, column: int) -> np.uint64:
 
 
 @kernel
-def hash_dense_rows(bits: np.ndarray, out: np.ndarray) -> None:
-    """`bits` is a float64 matrix viewed as uint64."""
-    for row in range(len(bits)):
-        total = np.uint64(bits.shape[1])
-        for column in range(bits.shape[1]):
-            total += _cell_hash(bits[row, column], column)
+def hash_dense_rows(points: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(points)):
+        total = np.uint64(points.shape[1])
+        for column in range(points.shape[1]):
+            total += _cell_hash(np.float64(points[row, column]).view(np.uint64), column)
         out[row] = total
 
 

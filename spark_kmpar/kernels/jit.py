@@ -8,14 +8,14 @@ from typing import Any
 
 import numba
 
-from spark_kmpar.kernels.target import CPU, FEATURES, TRIPLE, VECTOR_BYTES
+from spark_kmpar.kernels.target import BYTE_PRODUCT, CPU, FEATURES, TRIPLE, VECTOR_BYTES
 
 _ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _build_id() -> str:
     """Stands for all that goes into machine code. numba itself watches only the file that defines a kernel."""
-    digest = hashlib.sha256(f"{TRIPLE} {CPU} {FEATURES} {VECTOR_BYTES}".encode())
+    digest = hashlib.sha256(f"{TRIPLE} {CPU} {FEATURES} {VECTOR_BYTES} {BYTE_PRODUCT}".encode())
     for source in sorted(resources.files(__package__).iterdir(), key=lambda file: file.name):
         if source.name.endswith(".py"):
             digest.update(source.read_bytes())

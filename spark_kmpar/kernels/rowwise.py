@@ -15,11 +15,11 @@ from spark_kmpar.kernels.simd import LINE_BYTES, VECTOR_BYTES, intrinsic, repeat
 
 STEP = 8  # columns
 
-_INDEX, _INT = ir.IntType(64), ir.IntType(32)
+INDEX, INT = ir.IntType(64), ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), STEP)
 
 
-class _Emitter:
+class Emitter:
     """Writes the LLVM code of one call. Arguments are named by their position."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -46,9 +46,14 @@ class _Emitter:
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, shape, name), arguments)
 
     def load(self, row: Any, column: Any, mask: Any) -> Any:
+        """As float64, from a row of float32, float64 or int8."""
+        stored, address = ir.VectorType(row.type.pointee, STEP), self.at(row, column)
         if mask is None:
-            return self.builder.load(self.at(row, column), align=8)
-        return self.call("llvm.masked.load.v8f64.p0", _DOUBLES, self.at(row, column), _INT(8), mask, _DOUBLES(None))
+            values = self.builder.load(address, align=1)
+        else:
+            name = f"llvm.masked.load.v{STEP}{stored.element.intrinsic_name}.p0"
+            values = self.call(name, stored, address, INT(1), mask, stored(None))
+        return (self.builder.sitofp if isinstance(stored.element, ir.IntType) else self.builder.fpext)(values, _DOUBLES)
 
     def gaps(self, row: Any, other: Any, column: Any, mask: Any) -> Any:
         return self.builder.fsub(self.load(row, column, mask), self.load(other, column, mask))
@@ -56,16 +61,25 @@ class _Emitter:
     def along_row(self, step: Callable[[Any, Any], None]) -> None:
         """Emits step(column, mask) for all columns of the first argument. Only the last step has a mask."""
         builder = self.builder
-        whole = builder.and_(self.width, _INDEX(-STEP))
-        with cgutils.for_range_slice(builder, _INDEX(0), whole, _INDEX(STEP)) as (column, _):
+        whole = builder.and_(self.width, INDEX(-STEP))
+        with cgutils.for_range_slice(builder, INDEX(0), whole, INDEX(STEP)) as (column, _):
             step(column, None)
         with builder.if_then(builder.icmp_signed("<", whole, self.width)):
             left = repeated(builder, builder.sub(self.width, whole), STEP)
             step(whole, builder.icmp_signed("<", left.type(list(range(STEP))), left))
 
+    def sum_along_row(self, terms: Callable[[Any, Any], Any]) -> Any:
+        builder = self.builder
+        sums = cgutils.alloca_once_value(builder, _DOUBLES(None))
+        self.along_row(lambda *at: builder.store(builder.fadd(builder.load(sums), terms(*at)), sums))
+        total = builder.load(sums)
+        for half in (4, 2, 1):
+            total = builder.fadd(*(shuffled(builder, total, total, range(at, at + half)) for at in (0, half)))
+        return builder.extract_element(total, INT(0))
 
-def _emitted(body: Callable[[_Emitter], Any]) -> Callable[..., Any]:
-    return lambda *call: body(_Emitter(*call))
+
+def emitted(body: Callable[[Emitter], Any]) -> Callable[..., Any]:
+    return lambda *call: body(Emitter(*call))
 
 
 def _require_c_order(*arrays: Any) -> None:
@@ -78,21 +92,23 @@ def squared_gap(typing_context: Any, points: Any, row: Any, centers: Any, center
     """The squared distance from points[row] to centers[center]."""
     _require_c_order(points, centers)
 
-    def body(code: _Emitter) -> Any:
-        builder, point, other = code.builder, code.row(0, code.arguments[1]), code.row(2, code.arguments[3])
-        sums = cgutils.alloca_once_value(builder, _DOUBLES(None))
+    def body(code: Emitter) -> Any:
+        point, other = code.row(0, code.arguments[1]), code.row(2, code.arguments[3])
+        return code.sum_along_row(lambda *at: code.builder.fmul(gaps := code.gaps(point, other, *at), gaps))
 
-        def step(column: Any, mask: Any) -> None:
-            gaps = code.gaps(point, other, column, mask)
-            builder.store(builder.fadd(builder.load(sums), builder.fmul(gaps, gaps)), sums)
+    return types.float64(points, types.intp, centers, types.intp), emitted(body)
 
-        code.along_row(step)
-        total = builder.load(sums)
-        for half in (4, 2, 1):
-            total = builder.fadd(*(shuffled(builder, total, total, range(at, at + half)) for at in (0, half)))
-        return builder.extract_element(total, _INT(0))
 
-    return types.float64(points, types.intp, centers, types.intp), _emitted(body)
+@intrinsic
+def projected_gap(typing_context: Any, points: Any, row: Any, centers: Any, center: Any, axes: Any) -> Any:
+    """(points[row] - centers[center]) · axes[row]."""
+    _require_c_order(points, centers, axes)
+
+    def body(code: Emitter) -> Any:
+        point, other, axis = (code.row(array, code.arguments[number]) for array, number in [(0, 1), (2, 3), (4, 1)])
+        return code.sum_along_row(lambda *at: code.builder.fmul(code.gaps(point, other, *at), code.load(axis, *at)))
+
+    return types.float64(points, types.intp, centers, types.intp, axes), emitted(body)
 
 
 @intrinsic
@@ -100,7 +116,7 @@ def stage(typing_context: Any, points: Any, row: Any, origin: Any, scale: Any, s
     """staged[place] = (points[row] - origin) * scale. The width of `staged` is rounded up to whole steps."""
     _require_c_order(points, origin, staged)
 
-    def body(code: _Emitter) -> None:
+    def body(code: Emitter) -> None:
         builder, (_, row, _, scale, _, place) = code.builder, code.arguments
         point, target, scales = code.row(0, row), code.row(4, place), repeated(builder, scale, STEP)
 
@@ -112,7 +128,7 @@ def stage(typing_context: Any, points: Any, row: Any, origin: Any, scale: Any, s
 
         code.along_row(step)
 
-    return types.void(points, types.intp, origin, types.float64, staged, types.intp), _emitted(body)
+    return types.void(points, types.intp, origin, types.float64, staged, types.intp), emitted(body)
 
 
 @intrinsic
@@ -120,10 +136,10 @@ def transpose(typing_context: Any, staged: Any, tile: Any, lane: Any) -> Any:
     """Column j of `staged`, which fills one cache line, goes to vector j of `tile`, from `lane` on."""
     count, lanes = 8 * LINE_BYTES // staged.dtype.bitwidth, 8 * VECTOR_BYTES // staged.dtype.bitwidth
 
-    def body(code: _Emitter) -> None:
-        builder, rows = code.builder, [code.row(0, _INDEX(row)) for row in range(count)]
+    def body(code: Emitter) -> None:
+        builder, rows = code.builder, [code.row(0, INDEX(row)) for row in range(count)]
         target = builder.gep(code.arrays[1].data, [code.arguments[2]])
-        with cgutils.for_range_slice(builder, _INDEX(0), code.width, _INDEX(STEP)) as (column, _):
+        with cgutils.for_range_slice(builder, INDEX(0), code.width, INDEX(STEP)) as (column, _):
             lines = [builder.load(code.at(row, column), align=4) for row in rows]
             if count > STEP:
                 lines = [shuffled(builder, a, b, range(count)) for a, b in zip(lines[::2], lines[1::2], strict=True)]
@@ -131,19 +147,19 @@ def transpose(typing_context: Any, staged: Any, tile: Any, lane: Any) -> Any:
                 pairs = list(zip(lines[::2], lines[1::2], strict=True))
                 lines = [shuffled(builder, a, b, range(odd, 2 * count, 2)) for odd in (0, 1) for a, b in pairs]
             for offset, line in enumerate(lines):
-                start = builder.mul(builder.add(column, _INDEX(offset)), _INDEX(lanes))
+                start = builder.mul(builder.add(column, INDEX(offset)), INDEX(lanes))
                 builder.store(line, code.at(target, start, count), align=4)
 
-    return types.void(staged, tile, types.intp), _emitted(body)
+    return types.void(staged, tile, types.intp), emitted(body)
 
 
 @intrinsic
 def prefetch(typing_context: Any, points: Any, offset: Any) -> Any:
     """Asks the CPU to bring what lies `offset` bytes into `points` to its cache. Past the end, that is harmless."""
 
-    def body(code: _Emitter) -> None:
+    def body(code: Emitter) -> None:
         start = code.builder.bitcast(code.arrays[0].data, ir.IntType(8).as_pointer())
-        address, reading, second_level, data = code.builder.gep(start, [code.arguments[1]]), _INT(0), _INT(2), _INT(1)
+        address, reading, second_level, data = code.builder.gep(start, [code.arguments[1]]), INT(0), INT(2), INT(1)
         code.call("llvm.prefetch.p0", ir.VoidType(), address, reading, second_level, data)
 
-    return types.void(points, types.intp), _emitted(body)
+    return types.void(points, types.intp), emitted(body)

@@ -4,6 +4,7 @@ numba vectorises simple loops, but cannot keep a tile of running sums in registe
 LLVM lowers them to the widest instructions that the CPU has.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,23 +21,39 @@ intrinsic: Any = extending.intrinsic  # callers leave out the first argument, wh
 LINE_BYTES = 64
 
 
-def aligned_zeros(size: int) -> np.ndarray:
-    """Bytes that start on a cache line: a vector load across two lines takes twice as long."""
-    spare = np.zeros(size + LINE_BYTES, np.uint8)
+def aligned_empty(shape: tuple[int, ...], kind: type[np.number]) -> np.ndarray:
+    """An array that starts on a cache line: a vector load across two lines takes twice as long."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    spare = np.empty(size + LINE_BYTES, np.uint8)
     skip = -spare.__array_interface__["data"][0] % LINE_BYTES
-    return spare[skip : skip + size]
+    return spare[skip : skip + size].view(kind).reshape(shape)
 
 
-class _Lanes(types.Type):
-    def __init__(self, number: Any) -> None:
-        count = 8 * VECTOR_BYTES // number.bitwidth
+def aligned(array: np.ndarray) -> np.ndarray:
+    """The array, or a copy of it, on a cache line."""
+    if array.__array_interface__["data"][0] % LINE_BYTES == 0:
+        return array
+    copy = aligned_empty(array.shape, array.dtype.type)
+    copy[...] = array
+    return copy
+
+
+def aligned_zeros(size: int) -> np.ndarray:
+    space = aligned_empty((size,), np.uint8)
+    space.fill(0)
+    return space
+
+
+class Lanes(types.Type):
+    def __init__(self, number: Any, size: int = VECTOR_BYTES) -> None:
+        count = 8 * size // number.bitwidth
         self.vector = ir.VectorType(ir.FloatType() if number.bitwidth == 32 else ir.DoubleType(), count)
         super().__init__(name=f"v{count}f{number.bitwidth}")  # as LLVM spells it
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+@register_model(Lanes)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, lanes.vector)
 
 
@@ -52,7 +69,7 @@ def repeated(builder: Any, value: Any, count: int) -> Any:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _Lanes(signature.args[0].dtype).vector.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), Lanes(signature.args[0].dtype).vector.as_pointer())
 
 
 @intrinsic
@@ -62,7 +79,7 @@ def load(typing_context: Any, array: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return _Lanes(array.dtype)(array, types.intp), emit
+    return Lanes(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
@@ -72,13 +89,13 @@ def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    return types.void(array, types.intp, _Lanes(array.dtype)), emit
+    return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
 @intrinsic
 def splat(typing_context: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, as a number of the type that the array `like` holds."""
-    lanes = _Lanes(like.dtype)
+    lanes = Lanes(like.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return repeated(builder, arguments[1], lanes.vector.count)

@@ -42,7 +42,7 @@ class Clusters:
 
     @classmethod
     def in_memory(cls, points: Matrix, weights: np.ndarray, labels: np.ndarray, moments: Moments) -> "Clusters":
-        block = Block(points, points, weights, PackedBlock(points, np.arange(len(weights), dtype=np.uint64), weights))
+        block = Block(PackedBlock(points, np.arange(len(weights), dtype=np.uint64), weights), Space())
         return cls(lambda mapper, _: mapper(block, labels), moments, len(weights))
 
     def map_reduce(
@@ -61,7 +61,7 @@ def _with_labels(block: Block, mapper: Callable[[Block, np.ndarray], Any], label
 
 
 def _nearest_labels(block: Block, index: CenterIndex) -> np.ndarray:
-    return index.nearest(block.points).labels
+    return index.assign(block.narrow).labels
 
 
 @dataclass(frozen=True)

@@ -1,67 +1,47 @@
-"""A whole fit: learn where the data is, search hard on the driver where that is cheap, and finish on all rows."""
+"""A whole fit: learn where the data is, search hard where that is cheap, and finish with exact passes."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spark_kmpar.data.dataset import Dataset
-from spark_kmpar.data.distances import scan_work
-from spark_kmpar.data.matrix import to_dense
-from spark_kmpar.data.sampling import Sample, generator
 from spark_kmpar.data.scaling import in_fitted_space
 from spark_kmpar.errors import ConvergenceWarning, InputError, counted, warn
-from spark_kmpar.kmeans.lloyd import Clustering
-from spark_kmpar.kmeans.oversample import oversample
-from spark_kmpar.kmeans.polish import polish
+from spark_kmpar.kmeans.batch_search.recipe import polish_tol
+from spark_kmpar.kmeans.batch_search.search import search_all_rows
+from spark_kmpar.kmeans.batch_search.seeds import Outlook, Seeds, look_at_data
+from spark_kmpar.kmeans.objective import TIE
+from spark_kmpar.kmeans.on_driver import recompress, refine
+from spark_kmpar.kmeans.oversample import Candidates, oversample
+from spark_kmpar.kmeans.polish import Polished, polish
 from spark_kmpar.kmeans.refit import Previous, Refit
 from spark_kmpar.kmeans.result import Centers, FitReport, PhaseLog
-from spark_kmpar.kmeans.search import improve
-from spark_kmpar.kmeans.seeding import choose_seeds, greedy_trials
 from spark_kmpar.kmeans.settings import Settings
-from spark_kmpar.kmeans.summarize import Summary, sample_size, summarize
-from spark_kmpar.kmeans.swaps import ObjectiveClustering, improve_by_swaps
-from spark_kmpar.kmeans.transfers import transfer_rows
-from spark_kmpar.progress import set_status
+from spark_kmpar.kmeans.summarize import sample_size, summarize
 
 MOST_CENTER_BYTES = 1 << 30
-
-_BASE_SEARCH_WORK = 3e10  # multiply-adds: a few tenths of a second
-_SEARCH_PASSES = 4  # on large inputs, the search may also do the work of this many full-data passes
 
 
 def fit_kmeans(
     data: Dataset, settings: Settings, log: PhaseLog | None = None, previous: Previous | None = None
 ) -> tuple[Centers, FitReport]:
     """Pass a `log` that was started before the ingest to have that timed too."""
+    return fit_and_label(data, settings, log, previous)[:2]
+
+
+def fit_and_label(
+    data: Dataset, settings: Settings, log: PhaseLog | None = None, previous: Previous | None = None
+) -> tuple[Centers, FitReport, np.ndarray | None]:
+    """Also gives the labels that the last pass found, if the rows came from an array."""
     log = log or PhaseLog()
     data = prepare(data, settings)
     refit = Refit(previous, data, settings) if previous else None
-    unit = 0.5 if settings.is_cosine else 1.0  # between unit vectors, 1 - cosine is half the squared distance
     log.finished(
         "ingest", data.passes.count, detail=f"{counted(data.rows, 'row')} × {counted(data.dimension, 'feature')}"
     )
-
-    round_costs: list[float] = []
-    start = settings.initial_centers
-    if start is None:
-        candidates = oversample(data, settings)
-        summary = summarize(data, candidates, sample_size(settings.k, candidates.width), settings.seed)
-        round_costs = [unit * cost for cost in (*candidates.costs, summary.cost)]
-        detail = f"{counted(len(candidates.costs), 'round')}, {counted(len(summary.candidates), 'candidate')}"
-        log.finished("oversample", data.passes.count, round_costs[-1], detail)
-
-        clustering = recompress(summary, settings)
-        detail = f"down to {counted(len(clustering.centers), 'center')} (fewer centers cost more)"
-        log.finished("recompress", data.passes.count, unit * clustering.cost, detail)
-
-        refine(clustering, summary.sample, settings, data.distinct)
-        if refit:
-            clustering = refit.start(clustering, lambda warm: refine(warm, summary.sample, settings, data.distinct))
-        log.finished("refine", data.passes.count, unit * clustering.cost, f"on {counted(len(summary.sample), 'row')}")
-        # If the driver saw too few distinct rows, copies of a center stand in, and the polish moves them onto rows.
-        start = np.resize(data.space.backward(clustering.centers), (min(settings.k, data.distinct), data.dimension))
-
-    polished = polish(data, start, settings)
+    phases, unit = _Phases(data, settings, log, refit), settings.cost_unit
+    polished = phases.run() if settings.initial_centers is None else polish(data, settings.initial_centers, settings)
     if refit:
         polished = refit.finish(polished)
     measured = polished.measurement
@@ -78,13 +58,77 @@ def fit_kmeans(
         rows=data.rows,
         skipped_rows=data.skipped_rows,
         passes=data.passes.count,
-        round_costs=round_costs,
+        round_costs=[unit * cost for cost in phases.round_costs],
         pass_costs=[unit * cost for cost in polished.costs],
         phases=log.phases,
         objective=settings.criterion,
     )
     centers = Centers(polished.centers, data.space, settings.criterion)
-    return centers, replace(report, drift=refit.drift(report.baseline) if refit else None)
+    return centers, replace(report, drift=refit.drift(report.baseline) if refit else None), measured.labels()
+
+
+@dataclass
+class _Phases:
+    """From the rows to polished centers: seeding, then a search on the driver's sample, on all rows, or on both."""
+
+    data: Dataset
+    settings: Settings
+    log: PhaseLog
+    refit: Refit | None
+    round_costs: Sequence[float] = ()
+
+    def run(self) -> Polished:
+        data, settings = self.data, self.settings
+        first_round, outlook = look_at_data(data, settings)
+        first_round = first_round if settings.seeds_by_default else None
+        is_diffuse = outlook is not None and not outlook.has_clusters
+        if outlook and is_diffuse and first_round is not None:
+            self._oversampled(first_round, len(first_round), outlook.cost)
+            return self._search_on_all_rows(Seeds.picked_by(first_round), outlook)
+
+        candidates = oversample(data, settings, first_round)
+        summary = summarize(data, candidates, sample_size(settings.k, candidates.width), settings.seed)
+        self._oversampled(candidates, len(summary.candidates), summary.cost)
+
+        clustering, sample = recompress(summary, settings), summary.sample
+        detail = f"down to {counted(len(clustering.centers), 'center')} (fewer centers cost more)"
+        self._finished("recompress", clustering.cost, detail)
+        if outlook and is_diffuse:
+            return self._search_on_all_rows(Seeds.of_usual_weight(clustering.centers, data), outlook)
+
+        refine(clustering, sample, settings, data.distinct)
+        if self.refit and not outlook:
+            clustering = self.refit.start(clustering, lambda warm: refine(warm, sample, settings, data.distinct))
+        self._finished("refine", clustering.cost, f"on {counted(len(sample), 'row')}")
+        # If the driver saw too few distinct rows, copies of a center stand in, and the polish moves them onto rows.
+        start = np.resize(data.space.backward(clustering.centers), (min(settings.k, data.distinct), data.dimension))
+        polished = polish(data, start, settings)
+        # A thin sample may leave clear clusters without a center, and batches may lose the smallest. Both get a turn.
+        return self._search_on_all_rows(Seeds.after(polished, data), outlook, rival=polished) if outlook else polished
+
+    def _search_on_all_rows(self, seeds: Seeds, outlook: Outlook, rival: Polished | None = None) -> Polished:
+        data, settings = self.data, replace(self.settings, tol=polish_tol(self.settings.tol, self.settings.effort))
+
+        def polished(points: np.ndarray) -> Polished:
+            # Means of bytes are a little off. Only a fit that was asked to hurry may return them as they are.
+            return polish(data, data.space.backward(points), settings, are_means=settings.effort < 1)
+
+        def searched(start: Polished) -> Polished:
+            return polished(search_all_rows(data, Seeds.after(start, data), outlook, settings)[0])
+
+        points, cost, detail = search_all_rows(data, seeds, outlook, settings)
+        self._finished("search", cost, detail)
+        best = polished(points)
+        if rival and rival.measurement.cost <= (1 + TIE) * best.measurement.cost:
+            best = rival
+        return self.refit.choose(best, polished, searched) if self.refit else best
+
+    def _oversampled(self, candidates: Candidates, count: int, cost: float) -> None:
+        self.round_costs = (*candidates.costs, cost)
+        self._finished("oversample", cost, f"{counted(len(candidates.costs), 'round')}, {counted(count, 'candidate')}")
+
+    def _finished(self, name: str, cost: float, detail: str) -> None:
+        self.log.finished(name, self.data.passes.count, self.settings.cost_unit * cost, detail)
 
 
 def warn_if_fewer(found: int, k: int, noun: str = "distinct point") -> None:
@@ -120,38 +164,3 @@ def prepare(data: Dataset, settings: Settings) -> Dataset:
     if data.distinct > 1 and not settings.standardize and settings.criterion.underflows(data.moments.deviation.max()):
         raise InputError(f"The {settings.criterion.cost_name} underflows a float64. Scale the values up.")
     return in_fitted_space(data, standardize=settings.standardize, unit_length=settings.is_cosine)
-
-
-def recompress(summary: Summary, settings: Settings) -> Clustering:
-    """k centers by d^α seeding: on the weighted candidates for k-means||, and on the sample for the baselines."""
-    objective, sample, parallel = settings.criterion, summary.sample, settings.init == "k-means||"
-    # Farthest first is within a factor 2 of the best radius only on the rows that it sees, so it gets the sample.
-    source = summary.candidates if parallel and not objective.is_rooted else sample
-    usual = objective.beta if parallel else 2.0
-    alpha = 0.0 if settings.init == "random" else usual if settings.alpha is None else settings.alpha
-    greedy = parallel and settings.alpha is None and not settings.plain and alpha < np.inf
-    trials = greedy_trials(source.points, settings.k) if greedy else 1
-    random = generator(settings.seed, "seeding")
-    seeds = choose_seeds(
-        source.points, source.weights, settings.k, random, alpha=alpha, trials=trials, objective=objective
-    )
-    centers = to_dense(source.points[seeds])
-    if objective.is_k_means:
-        return Clustering(sample.points, sample.weights, centers, settings.is_cosine)
-    return ObjectiveClustering(sample.points, sample.weights, centers, objective)
-
-
-def refine(clustering: Clustering, sample: Sample, settings: Settings, distinct_rows: int) -> None:
-    """Steps and local search on the sample."""
-    if settings.plain:
-        return
-    set_status(f"refine: searching on {counted(len(sample), 'row')}")
-    full_pass = scan_work(min(distinct_rows, 64 * len(sample)), settings.k, clustering.width)
-    budget = settings.effort * (_BASE_SEARCH_WORK + _SEARCH_PASSES * full_pass)
-    if budget > 0:
-        search = improve if settings.criterion.is_k_means else improve_by_swaps
-        search(clustering, budget, settings.effort, generator(settings.seed, "search"))
-    # A sample's last small gains are noise, unless it is all of the data.
-    clustering.descend(*((0.0, 300) if sample.is_whole else (1e-4, 20)))
-    if sample.is_whole and settings.criterion.is_k_means and not settings.is_cosine:
-        transfer_rows(clustering, budget / 4)

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from spark_kmpar.data.distances import CenterIndex, Frame, Nearest, assigned_distances, offset_sums, scan_work
+from spark_kmpar.data.distances import CenterIndex, Nearest, assigned_distances, offset_sums, scan_work
 from spark_kmpar.data.matrix import Matrix, is_sparse, squared_norms, stored_values, to_sparse, unit_rows
+from spark_kmpar.data.screens import Frame
 from spark_kmpar.kernels.search import loosen_bounds
 
 _CENTER_WORK = 300  # for each value of the centers, whenever they change; it matters for wide sparse rows

@@ -5,16 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from spark_kmpar.data.distances import CenterIndex, Nearest
-from spark_kmpar.data.matrix import Matrix, compressed, is_sparse, read_only, to_dense, to_sparse
+from spark_kmpar.data.matrix import Matrix, as_float64, compressed, is_sparse, read_only, to_dense, to_sparse
 from spark_kmpar.kernels import manhattan, sparse
 from spark_kmpar.kernels.simd import aligned_zeros
 
 
 class ManhattanIndex(CenterIndex):
     """A CenterIndex whose squared distances are the squares of ℓ1 distances."""
-
-    def __reduce__(self) -> tuple[type, tuple[Matrix]]:
-        return ManhattanIndex, (self.centers,)
 
     def squared_distances(self, points: Matrix) -> np.ndarray:
         if is_sparse(self.centers) or is_sparse(points):
@@ -25,9 +22,9 @@ class ManhattanIndex(CenterIndex):
 
         return cdist(to_dense(points), self._dense, "cityblock") ** 2
 
-    def _scan_dense(self, points: np.ndarray, rows: np.ndarray, found: Nearest) -> None:
+    def _scan_dense(self, points: np.ndarray, rows: np.ndarray, found: Nearest, with_runner_up: bool) -> None:
         tile = aligned_zeros(8 * (points.shape[1] + 3) * manhattan.LANES).view(np.float64)
-        manhattan.dense_nearest(read_only(points), rows, self._dense, tile, tuple(found))
+        manhattan.dense_nearest(read_only(as_float64(points)), rows, self._dense, tile, tuple(found))
         _square(found)
 
     def _scan_sparse(self, points: Matrix, rows: np.ndarray, found: Nearest) -> None:

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
 from spark_kmpar.data.block import Block, PackedBlock
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.distances import CenterIndex, offset_sums
-from spark_kmpar.data.matrix import as_float64, rounded, to_dense, unit_rows
+from spark_kmpar.data.matrix import as_float64, is_sparse, read_only, rounded, to_dense, unit_rows
 from spark_kmpar.data.sampling import first_copies, picked_rows
+from spark_kmpar.data.sums import ClusterSums
+from spark_kmpar.kernels.dense import add_offsets
 from spark_kmpar.kmeans.objective import K_MEANS, Objective
 
 
@@ -20,15 +23,27 @@ class Measurement:
     sizes: np.ndarray  # rows
     weights: np.ndarray
     costs: np.ndarray
-    offsets: np.ndarray  # weight × (row - center); only k-means needs them, and other objectives get no columns
-    objective: Objective = K_MEANS
+    sums: ClusterSums
+    objective: Objective
+    stretches: list[tuple[int, np.ndarray]]  # the first row and the labels of each block that is part of an array
 
     def __add__(self, other: "Measurement") -> "Measurement":
         self.sizes += other.sizes
         self.weights += other.weights
         self.costs = self.objective.add(self.costs, other.costs)
-        self.offsets += other.offsets
+        self.sums += other.sums
+        self.stretches += other.stretches
         return self
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Of weight × (row - center). Only k-means needs them, and other objectives get no columns."""
+        return self.sums.total()
+
+    def labels(self) -> np.ndarray | None:
+        """Of all rows, in order, if they came from an array in this process and were not moved since."""
+        parts = [labels for _, labels in sorted(self.stretches, key=itemgetter(0))]
+        return np.concatenate(parts, dtype=np.intp) if sum(map(len, parts)) == self.sizes.sum() else None
 
     @property
     def cost(self) -> float:
@@ -41,17 +56,21 @@ def measure(data: Dataset, centers: np.ndarray, objective: Objective = K_MEANS) 
 
 
 def _measure_block(block: Block, index: CenterIndex, objective: Objective) -> Measurement:
-    labels, squared, _ = index.nearest(block.points)
-    k = len(index.centers)
-    offsets = (
-        offset_sums(block.points, block.weights, labels, index.centers) if objective.is_k_means else np.zeros((k, 0))
-    )
+    labels, squared = index.assign(block.narrow)
+    points, centers, k, first_row = block.narrow, index.centers, len(index.centers), block.packed.first_row
+    if not objective.is_k_means:
+        sums = ClusterSums((k, 0))
+    elif is_sparse(points):
+        sums = ClusterSums(centers.shape, added=offset_sums(points, block.weights, labels, centers))
+    else:
+        sums = ClusterSums(centers.shape, add_offsets, (read_only(centers),)).with_rows(points, block.weights, labels)
     return Measurement(
         sizes=block.rows_per_label(labels, k),
         weights=np.bincount(labels, block.weights, k),
         costs=objective.cluster_costs(labels, squared, block.weights, k),
-        offsets=offsets,
+        sums=sums,
         objective=objective,
+        stretches=[] if first_row is None else [(first_row, labels.astype(np.min_scalar_type(k)))],
     )
 
 
@@ -66,7 +85,7 @@ def farthest_rows(data: Dataset, index: CenterIndex, count: int) -> np.ndarray:
 
 
 def _farthest_in_block(block: Block, index: CenterIndex, count: int) -> PackedBlock:
-    squared = index.nearest(block.points).squared
+    squared = index.assign(block.narrow).squared
     rows = first_copies(block.packed.hashes, np.flatnonzero((squared > 0) & (block.weights > 0)))
     return _farthest(picked_rows(block, rows, rounded(squared[rows], 24)), count)
 

@@ -58,7 +58,7 @@ def _shortlists(data: Dataset, objective: Objective, targets: np.ndarray, count:
 
 
 def _closeness(block: Block, labels: np.ndarray, index: CenterIndex) -> np.ndarray:
-    return -index.nearest(block.points).squared
+    return -index.assign(block.narrow).squared
 
 
 def _costs_of_rows(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.distances import CenterIndex
 from spark_kmpar.data.matrix import Matrix, as_float64, in_best_form, rounded, row_hashes, stack, stored_values
 from spark_kmpar.data.repeats import Repeats
-from spark_kmpar.data.sampling import coins, derive_seed, first_copies, picked_rows
+from spark_kmpar.data.sampling import coins, derive_seed, first_copies
 from spark_kmpar.errors import counted
 from spark_kmpar.kmeans.objective import K_MEANS, Objective
 from spark_kmpar.kmeans.settings import Settings
@@ -21,6 +20,7 @@ from spark_kmpar.progress import set_status
 _STILL_FALLING = 0.4  # a round that leaves less than this share of the k-means cost calls for another
 _STILL_FALLING_AT_FIRST = 0.6  # k picks miss 1/e of k far clusters, which must be well below this
 _MOST_FURTHER_ROUNDS = 30  # while there are too few candidates, rounds go on beyond it
+_HELD_PER_PICK = 4  # the rows that a part of a round may hold before it drops those that cannot be picked
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Candidates:
     """The state after some rounds."""
 
     start: np.ndarray  # the first center, 1 × d; it need not be a row
-    rows: PackedBlock | None = None  # the rows picked so far, in the order of their rounds
+    rows: PackedBlock | None = None  # the rows picked so far, by round, with the total weight of their copies
     points: Matrix | None = None  # the same rows, in the space where distances are measured
     costs: tuple[float, ...] = ()  # the cost before each round
     odds: Odds = field(default_factory=Odds)
@@ -67,11 +67,22 @@ class Candidates:
         return self.start if self.points is None else in_best_form(stack([self.points, self.start]))
 
 
-def oversample(data: Dataset, settings: Settings) -> Candidates:
+def oversample(data: Dataset, settings: Settings, candidates: Candidates | None = None) -> Candidates:
     """Runs rounds until there are k distinct candidates and the cost has stopped falling, or as many as asked."""
     needed = min(settings.k, data.distinct)
-    rounds = run_rounds(data, settings.picks_per_round, settings.seed, objective=settings.criterion)
-    return next(candidates for candidates in rounds if is_enough(candidates, needed, settings.rounds))
+    candidates = _before_rounds(data, None, settings.criterion) if candidates is None else candidates
+    while not candidates.costs or not is_enough(candidates, needed, settings.rounds):
+        candidates = _after_round(data, candidates, settings.picks_per_round, settings.seed)
+    return candidates
+
+
+def first_round_with_spares(data: Dataset, k: int, spares: int, seed: int) -> tuple[Candidates, Matrix]:
+    """A round of k-means that picks exactly k rows if it can, and about `spares` points that it would pick next."""
+    candidates = _before_rounds(data, None, K_MEANS)
+    draw = _run_round(data, candidates, k + spares, seed)
+    rows, keys = draw.picked()
+    is_picked = keys.argsort(kind="stable").argsort() < k
+    return _with_picks(candidates, draw, rows[is_picked], data), _points_of(rows[~is_picked], data)
 
 
 def is_enough(candidates: Candidates, needed: int, rounds: int | None = None) -> bool:
@@ -95,15 +106,25 @@ def run_rounds(
 
     The first center is `start`, a 1 × d point, or else the weighted mean, which takes no pass to find.
     """
-    start = data.basis.mean_in(data.space) if start is None else start
-    candidates = Candidates(start, odds=Odds.on(data, objective))
-    draw_block = partial(_draw, odds=candidates.odds, repeats=data.repeats, picks=picks)
-    for number in count():
-        set_status(f"oversample: round {number + 1}, from {counted(len(candidates), 'candidate')}")
-        index, salt = objective.index(candidates.centers()), derive_seed(seed, f"round {number}")
-        draw = data.map_reduce(partial(draw_block, index=index, salt=salt))
-        candidates = _with_picks(candidates, draw, data)
-        yield candidates
+    candidates = _before_rounds(data, start, objective)
+    while True:
+        yield (candidates := _after_round(data, candidates, picks, seed))
+
+
+def _before_rounds(data: Dataset, start: np.ndarray | None, objective: Objective) -> Candidates:
+    return Candidates(data.basis.mean_in(data.space) if start is None else start, odds=Odds.on(data, objective))
+
+
+def _after_round(data: Dataset, candidates: Candidates, picks: float, seed: int) -> Candidates:
+    draw = _run_round(data, candidates, picks, seed)
+    return _with_picks(candidates, draw, draw.picked()[0], data)
+
+
+def _run_round(data: Dataset, candidates: Candidates, picks: float, seed: int) -> "_Draw":
+    number, odds = len(candidates.costs), candidates.odds
+    set_status(f"oversample: round {number + 1}, from {counted(len(candidates), 'candidate')}")
+    index, salt = odds.objective.index(candidates.centers()), derive_seed(seed, f"round {number}")
+    return data.map_reduce(partial(_draw, index=index, odds=odds, repeats=data.repeats, picks=picks, salt=salt))
 
 
 @dataclass(frozen=True)
@@ -117,40 +138,61 @@ class _Draw:
     picks: float
     cost: float
     mass: float
-    rows: PackedBlock  # with their keys in the place of weights
+    pieces: list[tuple[PackedBlock, np.ndarray]]  # rows and their keys
 
     def __add__(self, other: "_Draw") -> "_Draw":
         cost, mass = float(self.objective.add(self.cost, other.cost)), self.mass + other.mass
-        kept = [rows[_passes(rows.all_weights(), mass, self.picks)] for rows in (self.rows, other.rows)]
-        return replace(self, cost=cost, mass=mass, rows=PackedBlock.joined(kept).distinct())
+        both = replace(self, cost=cost, mass=mass, pieces=self.pieces + other.pieces)
+        if sum(len(keys) for _, keys in both.pieces) <= _HELD_PER_PICK * self.picks:
+            return both
+        return replace(both, pieces=list(both._thinned(0.5)))
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        return _Draw, (self.objective, self.picks, self.cost, self.mass, [self.picked()])
 
-def _passes(keys: np.ndarray, mass: float, picks: float) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return keys * mass < picks
+    def picked(self) -> tuple[PackedBlock, np.ndarray]:
+        """The distinct rows that pass, sorted by hash, and their keys."""
+        blocks, keys = zip(*self._thinned(1.0), strict=True)
+        rows = PackedBlock.joined(blocks)
+        distinct = np.unique(rows.hashes, return_index=True)[1]
+        return rows[distinct], np.concatenate(keys)[distinct]
+
+    def _thinned(self, most_kept: float) -> Iterator[tuple[PackedBlock, np.ndarray]]:
+        """Dropping rows copies the others, so a piece stays whole if more than the share `most_kept` would be left."""
+        for number, (rows, keys) in enumerate(self.pieces):
+            with np.errstate(over="ignore", invalid="ignore"):
+                passing = np.flatnonzero(keys * self.mass < self.picks)
+            if len(passing) > most_kept * len(keys):
+                yield rows, keys
+            elif len(passing) or not number:
+                passing = first_copies(rows.hashes, passing)
+                yield rows[passing], keys[passing]
 
 
 def _draw(block: Block, index: CenterIndex, odds: Odds, repeats: Repeats, picks: float, salt: int) -> _Draw:
-    hashes, (claims, cost) = block.packed.hashes, odds.of(block, index.nearest(block.points).squared, repeats)
+    hashes, (claims, cost) = block.packed.hashes, odds.of(block, index.assign(block.narrow).squared, repeats)
     mass = cost if odds.objective.is_k_means else float(np.einsum("i,i", claims, block.weights))
-    keys = coins(hashes, salt)
+    keys, weights = coins(hashes, salt), repeats.pooled(hashes, block.weights)
     with np.errstate(divide="ignore", over="ignore"):
-        keys /= claims * repeats.pooled(hashes, block.weights)
-    rows = first_copies(hashes, np.flatnonzero(_passes(keys, mass, picks)))
-    return _Draw(odds.objective, picks, cost, mass, picked_rows(block, rows, keys[rows]))
+        keys /= claims * weights
+    draw = _Draw(odds.objective, picks, cost, mass, [(PackedBlock(block.packed.values, hashes, weights), keys)])
+    return replace(draw, pieces=list(draw._thinned(1 / _HELD_PER_PICK)))
 
 
-def _with_picks(candidates: Candidates, draw: _Draw, data: Dataset) -> Candidates:
+def _points_of(rows: PackedBlock, data: Dataset) -> Matrix:
+    return data.space.forward(as_float64(in_best_form(rows.values)))
+
+
+def _with_picks(candidates: Candidates, draw: _Draw, rows: PackedBlock, data: Dataset) -> Candidates:
     # A mass so small that its keys overflow can never be sampled, and counts as none.
     cost, mass = map(float, rounded([draw.cost, draw.mass])) if draw.mass > 1e-290 else (0.0, 0.0)
     candidates = replace(candidates, costs=(*candidates.costs, cost), mass=mass)
-    if not len(draw.rows):
+    if not len(rows):
         return candidates
-    rows = replace(draw.rows, weights=None)
-    points = data.space.forward(as_float64(in_best_form(rows.values)))
+    points = _points_of(rows, data)
     # Distinct rows can be one point, as (1, 0) and (2, 0) are by cosine distance.
-    distinct = np.sort(np.unique(row_hashes(points), return_index=True)[1])
-    rows, points = rows[distinct], points[distinct]
+    if len(distinct := np.sort(np.unique(row_hashes(points), return_index=True)[1])) < len(rows):
+        rows, points = rows[distinct], points[distinct]
     if candidates.rows is not None:
         rows, points = PackedBlock.joined([candidates.rows, rows]), stack([candidates.points, points])
     return replace(candidates, rows=rows, points=points)

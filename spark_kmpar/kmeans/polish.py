@@ -29,8 +29,11 @@ class Polished:
     cut_short: bool = False  # by the limit on steps
 
 
-def polish(data: Dataset, centers: np.ndarray, settings: Settings) -> Polished:
-    """`centers` are in the input's units. Initial centers of the user's get plain steps and keep their order."""
+def polish(data: Dataset, centers: np.ndarray, settings: Settings, are_means: bool = False) -> Polished:
+    """`centers` are in the input's units. Initial centers of the user's get plain steps and keep their order.
+
+    Unless the centers `are_means` of all rows already, the first step goes ahead however little it gains.
+    """
     objective, given = settings.criterion, settings.initial_centers is not None
     set_status("polish: measuring the centers on all rows")
     if settings.medoids and (settings.max_iter or not given):
@@ -42,7 +45,7 @@ def polish(data: Dataset, centers: np.ndarray, settings: Settings) -> Polished:
 
     costs = [measurement.cost]
     to_means = objective.is_k_means and not settings.medoids
-    step = (_StepsToMeans if to_means else _OtherSteps)(data, settings)
+    step = _StepsToMeans(data, settings, are_means) if to_means else _OtherSteps(data, settings)
     while len(costs) <= settings.max_iter and (moved := step(centers, measurement, len(costs))) is not None:
         set_status(f"polish: step {len(costs)} of at most {settings.max_iter}, cost {costs[-1]:.6g}")
         outcome = _measure_filled(data, moved, objective, keep_order=given)
@@ -60,6 +63,7 @@ class _StepsToMeans:
 
     data: Dataset
     settings: Settings
+    are_means: bool
     last_gain: float = np.inf
 
     def __call__(self, centers: np.ndarray, measurement: Measurement, number: int) -> np.ndarray | None:
@@ -69,11 +73,9 @@ class _StepsToMeans:
         gains = measurement.weights * squared_norms(space.forward(space.backward(points + steps)) - points)
         gain = gains.sum()
         settled = (gains <= _ROUNDING * measurement.costs).all()
-        # The first step always goes ahead: it turns a sample's means into those of all rows. Moving the centers
-        # gains `gain`, and rows that then switch cluster gain about as much again.
-        if (settled and (number > 1 or measurement.weights.all())) or (
-            number > 1 and 2 * gain <= settings.tol * measurement.cost
-        ):
+        # Moving the centers gains `gain`, and rows that then switch cluster gain about as much again.
+        is_small, is_optional = 2 * gain <= settings.tol * measurement.cost, number > 1 or self.are_means
+        if (settled and (number > 1 or measurement.weights.all())) or (is_optional and is_small):
             return None
         plain = settings.plain or settings.initial_centers is not None
         hurry = not plain and settings.tol > 0 and gain > _SLOW_DESCENT * self.last_gain and number < settings.max_iter

@@ -1,6 +1,7 @@
 """A fit that follows an earlier one: it goes on from those centers if that is no worse, and keeps their ids.
 
-The choice is made on the sample that the fit draws anyway. Only a change of ids costs one more pass.
+After a search on the sample, the choice is made there too, and only a change of ids costs one more pass. After a search
+on all rows, it is made by exact costs.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,16 +12,18 @@ import numpy as np
 
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.distances import CenterIndex
-from spark_kmpar.data.matrix import squared_norms
+from spark_kmpar.data.matrix import rounded, squared_norms
 from spark_kmpar.errors import InputError, counted
 from spark_kmpar.kmeans.drift import Baseline, ClusterDrift, Drift, size_shift
 from spark_kmpar.kmeans.lloyd import Clustering
 from spark_kmpar.kmeans.matching import match_centers
+from spark_kmpar.kmeans.measure import Measurement, measure
 from spark_kmpar.kmeans.polish import Polished, polish
 from spark_kmpar.kmeans.result import Centers
 from spark_kmpar.kmeans.settings import Settings
 
 _TIE = 1e-4  # costs this close count as equal, as the descent on the sample stops at such gains
+_TIE_ON_ALL_ROWS = 2e-3  # two searches on all rows end about this far apart by chance
 _MOST_STEPS = 100
 
 
@@ -51,7 +54,7 @@ class Refit:
         self._points, self._weights = fresh.points, fresh.weights
         warm = copy(fresh)
         warm.work = 0.0
-        warm.move_to(self._resized(fresh.centers))
+        warm.move_to(self._resized(fresh.centers, self._attracted_on_sample))
         warm.descend(_TIE / 10, _MOST_STEPS)
         if warm.cost > (1 + _TIE) * fresh.cost:
             warm.work = 0.0
@@ -59,10 +62,24 @@ class Refit:
         self._is_warm = bool(warm.cost <= (1 + _TIE) * fresh.cost)
         return warm if self._is_warm else fresh
 
+    def choose(
+        self,
+        fresh: Polished,
+        settle: Callable[[np.ndarray], Polished],
+        search: Callable[[Polished], Polished],
+    ) -> Polished:
+        """As `start`, on all rows."""
+        data, allowed = self._data, (1 + _TIE_ON_ALL_ROWS) * fresh.measurement.cost
+        warm = settle(self._resized(data.space.forward(fresh.centers), lambda old: measure(data, old).weights))
+        if warm.measurement.cost > allowed:
+            warm = search(warm)
+        self._is_warm = warm.measurement.cost <= allowed
+        return warm if self._is_warm else fresh
+
     def finish(self, polished: Polished) -> Polished:
         """The polished centers under their previous ids."""
         centers = self._data.space.forward(polished.centers)
-        radii = self._radii_of(centers)
+        radii = self._radii_of(centers, polished.measurement)
         matching = match_centers(self._old, centers, radii)
         order = np.argsort(matching.ids)
         self._centers, self._radii, self._partners = centers[order], radii[order], matching.partners[order]
@@ -100,18 +117,24 @@ class Refit:
             size_shift=size_shift(np.array(today.sizes), before.sizes, partners) if before else None,
         )
 
-    def _resized(self, fresh: np.ndarray) -> np.ndarray:
+    def _resized(self, fresh: np.ndarray, attracted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """As many centers as `fresh`: the previous ones that attract most, or all and the farthest fresh ones."""
-        if len(self._old) >= len(fresh):
-            labels = CenterIndex(self._old).nearest(self._points).labels
-            attracted = np.bincount(labels, self._weights, len(self._old))
-            return self._old[np.sort(np.argsort(-attracted, kind="stable")[: len(fresh)])]
-        farthest = np.argsort(-CenterIndex(self._old).nearest(fresh).squared, kind="stable")
+        if len(self._old) == len(fresh):
+            return self._old.copy()
+        if len(self._old) > len(fresh):
+            return self._old[np.sort(np.argsort(-rounded(attracted(self._old)), kind="stable")[: len(fresh)])]
+        farthest = np.argsort(-CenterIndex(self._old).assign(fresh).squared, kind="stable")
         return np.concatenate([self._old, fresh[farthest[: len(fresh) - len(self._old)]]])
 
-    def _radii_of(self, centers: np.ndarray) -> np.ndarray:
-        labels, squared, _ = CenterIndex(centers).nearest(self._points)
-        totals, costs = (np.bincount(labels, w, len(centers)) for w in (self._weights, self._weights * squared))
+    def _attracted_on_sample(self, centers: np.ndarray) -> np.ndarray:
+        return np.bincount(CenterIndex(centers).assign(self._points).labels, self._weights, len(centers))
+
+    def _radii_of(self, centers: np.ndarray, measurement: Measurement) -> np.ndarray:
+        """Root mean squares. Other objectives measure no squares on all rows, so their sample stands in."""
+        totals, costs = rounded(measurement.weights), rounded(measurement.costs)
+        if not measurement.objective.is_k_means:
+            labels, squared = CenterIndex(centers).assign(self._points)
+            totals, costs = (np.bincount(labels, w, len(centers)) for w in (self._weights, self._weights * squared))
         return np.sqrt(costs / np.where(totals > 0, totals, 1.0))
 
     def _is_measured_alike(self) -> bool:

@@ -18,7 +18,7 @@ class Phase:
     name: str
     seconds: float
     passes: int
-    cost: float | None = None  # on all rows, but for recompress and refine, where the sample estimates it
+    cost: float | None = None  # exact after the polish; earlier phases may estimate it from some rows
     detail: str = ""
 
 
@@ -55,11 +55,11 @@ class Centers:
         return self
 
     def labels(self, raw: Matrix) -> np.ndarray:
-        return self.index.nearest(self.space.forward(raw)).labels
+        return self.index.assign(self.space.forward(raw)).labels
 
     def assign(self, raw: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The nearest center of valid float64 rows, and the distance to it: Euclidean, ℓ1, or 1 - cosine."""
-        labels, squared, _ = self.index.nearest(self.space.forward(raw))
+        labels, squared = self.index.assign(self.space.forward(raw))
         return labels, self._distances(squared)
 
     def distances_to_all(self, raw: Matrix) -> np.ndarray:

@@ -47,7 +47,7 @@ def choose_seeds(
         else:
             draws = _draw(odds, min(k - len(chosen), 1 + len(chosen) // 8, _LARGEST_BATCH), random)
             added = list(draws[_accepted(points[draws], squared[draws], alpha, random, objective)])
-            squared = np.minimum(squared, objective.index(points[added]).nearest(points).squared)
+            squared = np.minimum(squared, objective.index(points[added]).assign(points).squared)
         chosen += added
     return np.array(chosen)
 

@@ -28,7 +28,7 @@ class Settings:
     rounds: int | None = setting(None, doc="the number of k-means|| rounds; unset means adaptive.", param="initSteps")
     oversampling: float | None = setting(None, doc="the rows that a round picks, as a multiple of k; unset means 1.")
     alpha: float | None = setting(None, doc="the power in d^α seeding; unset means greedy d^β.")
-    effort: float = setting(1.0, doc="scales the local search; 0 turns it off.")
+    effort: float = setting(1.0, doc="scales the search for better centers; 0 is the fastest.")
     max_iter: int = setting(20, doc="the most Lloyd steps on all rows.")
     tol: float = setting(1e-4, doc="the relative fall in cost at which to stop; 0 runs to a fixed point.")
     distance: str = setting("euclidean", doc="'euclidean' or 'cosine'.", param="distanceMeasure")
@@ -83,6 +83,15 @@ class Settings:
     @property
     def is_cosine(self) -> bool:
         return self.distance == "cosine"
+
+    @property
+    def cost_unit(self) -> float:
+        """Between unit vectors, 1 - cosine is half the squared distance."""
+        return 0.5 if self.is_cosine else 1.0
+
+    @property
+    def seeds_by_default(self) -> bool:
+        return self.init == "k-means||" and self.rounds is None and self.oversampling is None and self.alpha is None
 
     @property
     def picks_per_round(self) -> float:

@@ -29,6 +29,11 @@ def sample_size(k: int, width: float) -> int:
     return int(max(_FEWEST_ROWS_PER_CLUSTER * k, 2048, min(wanted, affordable)))
 
 
+def is_sample_thin(k: int, width: float, distinct_rows: int) -> bool:
+    """Whether the driver can afford neither all rows nor as many for each cluster as its search needs."""
+    return sample_size(k, width) < min(distinct_rows, _ROWS_PER_CLUSTER * k)
+
+
 @dataclass(frozen=True)
 class Summary:
     """What the driver knows of the data."""
@@ -54,7 +59,7 @@ def summarize(data: Dataset, candidates: Candidates, size: int, seed: int) -> Su
         [] if candidates.rows is None or is_whole else [replace(candidates.rows, weights=np.zeros(len(candidates)))]
     )
     sample = Sample.of([*draw.pieces, *forced], data.space, is_whole)
-    cells = index.nearest(sample.points).labels
+    cells = index.assign(sample.points).labels
     attracted = rounded(draw.attracted)
     if not is_whole:
         drawn = np.bincount(cells, minlength=len(attracted))
@@ -92,7 +97,7 @@ class _Draw:
 def _draw(
     block: Block, index: CenterIndex, odds: Odds, repeats: Repeats, rates: tuple[float, float], salt: int
 ) -> _Draw:
-    labels, squared, _ = index.nearest(block.points)
+    labels, squared = index.assign(block.narrow)
     attracted = np.bincount(labels, block.weights, index.centers.shape[0])
     claims, cost = odds.of(block, squared, repeats)
     return _Draw(odds.objective, cost, attracted, [keep_by_chance(block, repeats, rates[0] + rates[1] * claims, salt)])

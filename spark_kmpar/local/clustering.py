@@ -5,7 +5,7 @@ from typing import Any
 
 from spark_kmpar.data.arrays import checked_centers
 from spark_kmpar.fields import documented, from_arguments
-from spark_kmpar.kmeans.fit import fit_kmeans
+from spark_kmpar.kmeans.fit import fit_and_label
 from spark_kmpar.kmeans.result import Centers, FitReport, PhaseLog
 from spark_kmpar.kmeans.settings import DEFAULT_SEED, Settings
 from spark_kmpar.local.fit import Fit
@@ -67,4 +67,5 @@ def kmeans(
         centers = checked_centers(features.in_order(initial_centers), unit_length=distance == "cosine")
         settings = from_arguments(Settings, arguments, initial_centers=centers)
         data = features.dataset(weights, unit_length=settings.is_cosine, k=k)
-        return KMeansFit.of(*fit_kmeans(data, settings, phases), features, settings, preparing)
+        fitted, report, labels = fit_and_label(data, settings, phases)
+        return KMeansFit.of(fitted, report, features, settings, preparing, labels=labels)

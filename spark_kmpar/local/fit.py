@@ -29,9 +29,13 @@ class Fit(Generic[SomeCore, Report]):
     _saved_as: ClassVar[str]
 
     @classmethod
-    def of(cls, core: SomeCore, report: Report, features: Features, *settings: Any) -> Self:
-        with one_blas_thread():
-            labels = map_rows(core.labels, features.matrix)
+    def of(
+        cls, core: SomeCore, report: Report, features: Features, *settings: Any, labels: np.ndarray | None = None
+    ) -> Self:
+        """`labels` spare a pass, if the fit has them."""
+        if labels is None:
+            with one_blas_thread():
+                labels = map_rows(core.labels, features.matrix)
         return cls(Model(core, features.preparation), labels, report, as_params(*settings))
 
     @property

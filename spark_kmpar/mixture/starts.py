@@ -8,7 +8,7 @@ import numpy as np
 from spark_kmpar.data.distances import CenterIndex, assigned_distances, offset_sums
 from spark_kmpar.data.matrix import is_sparse, to_dense
 from spark_kmpar.data.sampling import Sample, derive_seed
-from spark_kmpar.kmeans.fit import recompress, refine
+from spark_kmpar.kmeans.on_driver import recompress, refine
 from spark_kmpar.kmeans.summarize import Summary
 from spark_kmpar.mixture.em import Ascent, Rules, maximise, regularised, run_em, sums_under
 from spark_kmpar.mixture.model import Mixture
@@ -57,7 +57,7 @@ class SampleFitter:
         if self.settings.pruning:
             wide = self._climb_from_labels(sample, labels, count, SPHERICAL)
             means = merge_surplus(wide.mixture.means, wide.shares, k)
-            labels, count = CenterIndex(means).nearest(sample.points).labels, len(means)
+            labels, count = CenterIndex(means).assign(sample.points).labels, len(means)
         return self._climb_from_labels(sample, labels, count, self.settings.form)
 
     def _climb_from_labels(self, sample: Sample, labels: np.ndarray, count: int, form: int) -> Ascent:

@@ -87,6 +87,16 @@ def arrow_messages(df: "DataFrame", most_partitions: int) -> "tuple[RDD, JobScop
     return RDD(messages, context, NoOpSerializer()), scope
 
 
+def only_partitions(rdd: "RDD", wanted: range) -> "RDD":
+    """An RDD whose jobs have no tasks for the other partitions."""
+    from pyspark import RDD
+
+    jvm, source = rdd.context._jvm, rdd._jrdd
+    is_wanted = jvm.PythonUtils.toSeq(list(wanted)).toSet()  # type: ignore[union-attr]  # a Scala set is a predicate
+    pruned = jvm.org.apache.spark.rdd.PartitionPruningRDD.create(source.rdd(), is_wanted)  # type: ignore[union-attr]
+    return RDD(pruned.toJavaRDD(), rdd.context, rdd._jrdd_deserializer)
+
+
 @contextmanager
 def _with_properties(java_context: Any, settings: Any) -> Iterator[None]:
     """Properties belong to the calling thread."""

@@ -79,7 +79,7 @@ def _merge(a: Measured, b: Measured, objective: Objective) -> Measured:
 def _measure_block(
     block: Block, entrants: Sequence[Entrant], metric: Metric, index: CenterIndex, ids: np.ndarray
 ) -> Measured:
-    nearest, squared, _ = index.nearest(block.points)
+    nearest, squared = index.assign(block.points)
     reference, routes = ids[nearest], route_all([entrant.tree for entrant in entrants], block.raw)
     measurements = [
         _measure_tree(block, entrant, metric, reference, *route)

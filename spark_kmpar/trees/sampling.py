@@ -72,7 +72,7 @@ def _odds(squared: np.ndarray, objective: Objective) -> np.ndarray:
 
 
 def _count(block: Block, index: CenterIndex, objective: Objective) -> np.ndarray:
-    labels, squared, _ = index.nearest(block.points)
+    labels, squared = index.assign(block.points)
     is_wide = block.raw.shape[1] > MOST_SPARSE_COLUMNS
     nonzeros = (block.raw != 0).sum(axis=1) @ block.packed.all_counts() if is_wide else 0.0
     odds = np.einsum("i,i", _odds(squared, objective), block.weights)
@@ -82,5 +82,5 @@ def _count(block: Block, index: CenterIndex, objective: Objective) -> np.ndarray
 def _draw(
     block: Block, index: CenterIndex, objective: Objective, repeats: Repeats, rates: tuple[np.ndarray, float], salt: int
 ) -> list[PackedBlock]:
-    labels, squared, _ = index.nearest(block.points)
+    labels, squared = index.assign(block.points)
     return [keep_by_chance(block, repeats, rates[0][labels] + rates[1] * _odds(squared, objective), salt)]

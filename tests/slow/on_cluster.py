@@ -13,6 +13,8 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 from spark_kmpar import InputError, KMeans, local
+from spark_kmpar.data.batches import Batch
+from tests.kmeans.embeddings import embeddings, searched_all_rows
 from tests.slow.processes import LOOPBACK, wait_for
 from tests.slow.rows import COLUMNS, blob_rows
 
@@ -121,6 +123,15 @@ def evict(spark):
 def assert_undisturbed(model):
     np.testing.assert_allclose(model.clusterCenters(), UNDISTURBED.centers, rtol=1e-9, atol=1e-9)
     assert model.summary.clusterSizes == np.bincount(UNDISTURBED.labels).tolist()
+
+
+def test_batches_that_are_evicted_in_the_search_on_all_rows(spark, thin_samples, monkeypatch):
+    points, map_reduce = embeddings(4000), Batch.map_reduce
+    expected = local.kmeans(points, 200, effort=0.2)
+    monkeypatch.setattr(Batch, "map_reduce", lambda *arguments: evict(spark) or map_reduce(*arguments))
+    model = KMeans(k=200, effort=0.2).fit(spark.createDataFrame([(row,) for row in points.tolist()], ["features"]))
+    assert searched_all_rows(model.summary)
+    np.testing.assert_allclose(model.clusterCenters(), expected.centers, rtol=1e-9, atol=1e-9)
 
 
 def test_evicted_blocks(spark, rows):

@@ -18,6 +18,7 @@ from spark_kmpar.cli import main
 from spark_kmpar.model.fitted import Model
 from spark_kmpar.spark.ingest import frame_store, rdd_store
 from spark_kmpar.spark.storage import outputs as storage
+from tests.kmeans.embeddings import embeddings, searched_all_rows
 from tests.slow.processes import connect_settings, free_port
 from tests.slow.rows import COLUMNS, blob_rows, id_of_each_blob
 
@@ -88,6 +89,16 @@ def test_many_partitions_merge_in_a_tree(rows, monkeypatch):
     monkeypatch.setattr(rdd_store, "_BYTES_PER_TASK", 12_000)
     fitted = KMeans(k=8, inputCols=COLUMNS).fit(rows.repartition(9))
     np.testing.assert_allclose(fitted.clusterCenters(), EXPECTED.centers, atol=1e-9)
+
+
+@pytest.mark.parametrize("caching", [True, False])
+def test_the_search_on_all_rows(spark, thin_samples, request, caching):
+    if not caching:
+        request.getfixturevalue("no_caching")
+    points = embeddings(4000)
+    fitted = KMeans(k=200, effort=0.15).fit(spark.createDataFrame(pd.DataFrame({"features": points.tolist()})))
+    assert searched_all_rows(fitted.summary)
+    np.testing.assert_allclose(fitted.clusterCenters(), local.kmeans(points, 200, effort=0.15).centers, atol=1e-9)
 
 
 def test_fit_and_explain_where_caching_is_refused(rows, no_caching, tmp_path):

@@ -18,10 +18,12 @@ from sklearn.datasets import make_blobs
 
 from spark_kmpar import InputError, KMeans, KMeansModel, local
 from spark_kmpar.data import build
+from spark_kmpar.data.batches import Batch
 from spark_kmpar.data.dataset import Dataset
 from spark_kmpar.data.store import MemoryStore
 from spark_kmpar.spark.ingest import rdd_store
 from spark_kmpar.spark.ingest import route as ingest
+from tests.kmeans.embeddings import embeddings
 from tests.spark.settings import configured
 
 CORNERS = [(0.0, 0.0), (1.0, 1.0), (9.0, 8.0), (8.0, 9.0)]
@@ -86,6 +88,29 @@ def test_every_route_and_partitioning_gives_the_model_of_memory(
     assert model.summary.rounds == expected.report.rounds
     assert stores
     assert MemoryStore not in stores
+    assert leftovers(spark) == before
+
+
+@pytest.mark.parametrize("name", ["files", "rdd", "frame"])
+@pytest.mark.parametrize("on_driver", [False, True], ids=["executors", "driver"])
+def test_the_search_on_all_rows_gives_the_model_of_memory(spark, monkeypatch, thin_samples, name, on_driver):
+    points, sizes, map_reduce = embeddings(4000), [], Batch.map_reduce
+    expected = local.kmeans(points, 200, effort=0.15)
+    df = spark.createDataFrame(pd.DataFrame({"features": points.tolist()})).repartition(3)
+
+    def counting(batch, mapper):
+        assert isinstance(batch.store, MemoryStore) == on_driver
+        if not sizes:
+            sizes.append(map_reduce(batch, len))
+        return map_reduce(batch, mapper)
+
+    monkeypatch.setattr(Batch, "map_reduce", counting)
+    before = leftovers(spark)
+    with route(spark, name, monkeypatch):
+        spark.conf.set(ingest.COLLECT_BYTES_KEY, points.nbytes // 2 if on_driver else 0)
+        model = KMeans(k=200, effort=0.15).fit(df)
+    assert_same_model(model, expected)
+    assert sizes == [pytest.approx(len(points) / 8, rel=0.15)]
     assert leftovers(spark) == before
 
 

@@ -11,10 +11,12 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from spark_kmpar.data.store import Result, Task, merged
+from spark_kmpar.data.store import Dealer, MemoryStore, Result, Task, fetched, merged
 from spark_kmpar.spark.ingest.rdd_store import FAN_IN, as_objects, task_count
 from spark_kmpar.spark.workers import tasks
-from spark_kmpar.spark.workers.item_cells import CELL_BYTES, from_cells, to_small_cells, to_whole_cells
+from spark_kmpar.spark.workers.item_cells import CELL_BYTES, from_cells, to_small_cells, to_targeted_cells
+
+_TARGETED = "target int, item binary"
 
 
 class FrameStore:
@@ -41,17 +43,35 @@ class FrameStore:
             results = _results(results.repartition(count), partial(from_cells, partial(merged, merge=merge)))
         return merged(_collected(results), merge)
 
-    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int) -> "FrameStore":
+    def shuffled(self, split: Dealer, partitions: int) -> "FrameStore":
         # Hashing may send two targets to one partition, which is harmless: each target still arrives whole.
         frame = _in_whole_cells(self._frame, partial(from_cells, split)).repartition(partitions, "target")
         return FrameStore(frame, partitions, self.slots, self._level, self._cleanup)
 
+    def split(self, deal: Dealer, count: int, parts: int) -> "list[FrameStore]":
+        # A query would run a shuffle anew. A cached frame skips its batches that hold none of the wanted targets.
+        cells = partial(to_targeted_cells, partial(from_cells, deal), size=CELL_BYTES)
+        dealt = self._holding(self._frame.mapInArrow(cells, _TARGETED))._persisted()
+        if dealt.is_cached:
+            dealt._frame.count()  # fills the cache on all cores; a share has only a few tasks
+        stores, tasks_each = [], parts if dealt.is_cached else self.partitions
+        for first in range(0, count * parts, parts):
+            share = dealt._frame.where(sql.col("target").between(first, first + parts - 1)).coalesce(tasks_each)
+            stores.append(FrameStore(share, tasks_each, self.slots, self._level, self._cleanup))
+            stores[-1]._kept.callback(dealt.release)
+        return stores
+
     def cached(self, transform: Task[Iterable[Any]]) -> "FrameStore":
-        frame = _in_small_cells(self._frame, partial(from_cells, transform))
-        return FrameStore(frame, self.partitions, self.slots, self._level, self._cleanup)._persisted()
+        return self._holding(_in_small_cells(self._frame, partial(from_cells, transform)))._persisted()
+
+    def on_driver(self, transform: Task[Iterable[Any]]) -> MemoryStore:
+        return fetched(self, transform)
 
     def release(self) -> None:
         self._kept.close()
+
+    def _holding(self, frame: DataFrame) -> "FrameStore":
+        return FrameStore(frame, self.partitions, self.slots, self._level, self._cleanup)
 
     def _persisted(self) -> "FrameStore":
         with suppress(PySparkException):  # serverless platforms refuse caching, so each pass reads the input again
@@ -74,8 +94,8 @@ def _in_small_cells(frame: DataFrame, task: Task[Iterable[Any]]) -> DataFrame:
     return frame.mapInArrow(partial(to_small_cells, task), "item binary")
 
 
-def _in_whole_cells(frame: DataFrame, task: Task[Iterable[tuple[int, Any]]]) -> DataFrame:
-    return frame.mapInArrow(partial(to_whole_cells, task), "target int, item binary")
+def _in_whole_cells(frame: DataFrame, task: Dealer) -> DataFrame:
+    return frame.mapInArrow(partial(to_targeted_cells, task), _TARGETED)
 
 
 def _results(frame: DataFrame, task: Task[Any]) -> DataFrame:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from spark_kmpar.data.store import Result, Task
+from spark_kmpar.data.store import Dealer, MemoryStore, Result, Task, fetched
 from spark_kmpar.spark import internals
 from spark_kmpar.spark.columns import arrow_type
 from spark_kmpar.spark.workers import tasks
@@ -47,18 +47,29 @@ class RddStore:
         with self._scope():
             return results.treeReduce(partial(tasks.merge_present, merge), depth)
 
-    def shuffled(self, split: Task[Iterable[tuple[int, Any]]], partitions: int) -> "RddStore":
+    def shuffled(self, split: Dealer, partitions: int) -> "RddStore":
         items = self._map(split).partitionBy(partitions, int).map(itemgetter(1))
-        return RddStore(Source(items, self._scope), self._level, self._cleanup)
+        return self._holding(items)
+
+    def split(self, deal: Dealer, count: int, parts: int) -> "list[RddStore]":
+        dealt = self._map(deal).partitionBy(count * parts, int)
+        shares = (internals.only_partitions(dealt, range(at, at + parts)) for at in range(0, count * parts, parts))
+        return [self._holding(share.values()).cached(iter) for share in shares]
 
     def cached(self, transform: Task[Iterable[Any]]) -> "RddStore":
         rdd = self._map(transform).persist(as_objects(self._level)).setName("spark-kmpar blocks")
-        store = RddStore(Source(rdd, self._scope), self._level, self._cleanup)
+        store = self._holding(rdd)
         store._kept.callback(rdd.unpersist)
         return store
 
+    def on_driver(self, transform: Task[Iterable[Any]]) -> MemoryStore:
+        return fetched(self, transform)
+
     def release(self) -> None:
         self._kept.close()
+
+    def _holding(self, rdd: "RDD") -> "RddStore":
+        return RddStore(Source(rdd, self._scope), self._level, self._cleanup)
 
     def _map(self, task: Task[Iterable[Any]]) -> "RDD":
         return self._rdd.mapPartitions(partial(tasks.run_task, task))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -35,6 +36,7 @@ COLLECT_BYTES_KEY = "spark.kmpar.collectBytes"
 LOCAL_FILES_KEY = "spark.kmpar.localFiles"  # false: a local master takes the route that a cluster takes
 _COLLECT_BYTES = 32 << 20  # up to here, one collect beats many jobs
 _LOCAL_COLLECT_BYTES = 128 << 20  # on a local master, the driver has the same cores as the tasks
+_BYTE_ROWS_FACTOR = 4  # rows in bytes spare dozens of jobs on the driver, and take the place of its sample
 
 INVALID_ROWS_REMEDY = 'Fix those rows, or set handleInvalid="skip" to leave them out.'
 
@@ -60,15 +62,16 @@ def open_dataset(
     require_batch(df)
     expressions, layout = select_features(df, columns, weight_column, unit_length=unit_length)
     with ExitStack() as cleanup:
-        store, survey = _ingest(df, expressions, layout, storage_level, cleanup)
-        yield build_dataset(
+        store, survey, limit = _ingest(df, expressions, layout, storage_level, cleanup)
+        data = build_dataset(
             store, name=layout.name, remedy=INVALID_ROWS_REMEDY, skip_invalid=skip_invalid, k=k, survey=survey
         )
+        yield replace(data, driver_bytes=_BYTE_ROWS_FACTOR * limit)
 
 
 def _ingest(
     df: DataFrame, expressions: list[Column], layout: Layout, level: StorageLevel, cleanup: ExitStack
-) -> tuple[Store, Survey]:
+) -> tuple[Store, Survey, int]:
     """Chooses who reads the rows and where their blocks are kept, and logs that choice.
 
     The driver keeps an input within `limit`. It takes it over as soon as the size is known, which spares jobs.
@@ -106,7 +109,7 @@ def _ingest(
     if survey.nbytes <= limit:
         store = collected(store, survey)
     logger.info("Read %s %s. %s", counted(survey.widths.total(), "row"), reader, _whereabouts(store))
-    return store, survey
+    return store, survey, limit
 
 
 def _whereabouts(store: Store) -> str:

@@ -22,10 +22,13 @@ def to_small_cells(task: Task[Iterable[Any]], source: Iterable[Any]) -> Iterator
         yield pa.record_batch([_cells(item, CELL_BYTES)], names=["item"])
 
 
-def to_whole_cells(task: Task[Iterable[tuple[int, Any]]], source: Iterable[Any]) -> Iterator[pa.RecordBatch]:
-    """The (target, item) pairs that `task` yields, a row each, which a shuffle may reorder."""
+def to_targeted_cells(
+    task: Task[Iterable[tuple[int, Any]]], source: Iterable[Any], size: int | None = None
+) -> Iterator[pa.RecordBatch]:
+    """The (target, item) pairs that `task` yields. Without a `size` each is one row, which shuffles need."""
     for target, item in run_task(task, source):
-        yield pa.record_batch([arrow_numbers(np.array([target], np.int32)), _cells(item)], names=["target", "item"])
+        cells = _cells(item, size)
+        yield pa.record_batch([arrow_numbers(np.full(len(cells), target, np.int32)), cells], names=["target", "item"])
 
 
 def from_cells(task: Task[Result], batches: Iterable[pa.RecordBatch]) -> Result:
