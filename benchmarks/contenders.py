@@ -35,11 +35,11 @@ def prepare_environment() -> None:
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
 
 
-def stock_session() -> SparkSession:
+def stock_session(master: str = "local[*]", changes: dict[str, str] | None = None) -> SparkSession:
     """Spark's own defaults, with enough memory for MLlib to cache its input."""
     prepare_environment()
     settings = {"spark.driver.memory": "10g", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-    spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+    spark = SparkSession.builder.master(master).config(map=settings | (changes or {})).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     blas = spark._jvm.dev.ludovic.netlib.blas.BLAS.getInstance().getClass().getSimpleName()
     if blas != "JNIBLAS":

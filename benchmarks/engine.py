@@ -19,6 +19,8 @@ from workloads import HEADLINE, WORKLOADS, Workload, blobs, cost_of, print_table
 from spark_kmpar.spark.ingest.route import LOCAL_FILES_KEY
 from spark_kmpar.threads import core_count
 
+PHASES = ("ingest", "oversample", "recompress", "refine", "search", "polish")
+
 
 @dataclass
 class Race:
@@ -59,8 +61,9 @@ def race(spark: SparkSession, workload: Workload, data: Path, folder: Path) -> R
     mllib = fit_mllib(spark, lambda: spark.read.parquet(str(path)), workload.k)
     path.unlink()
     summary = ours.model.summary
-    # Round r measures against about r × k candidates, and each later pass against k centers.
-    centers_scanned = workload.k * (summary.rounds * (summary.rounds + 1) / 2 + summary.numIter + 1)
+    # Round r measures against about r × k candidates, and each later pass against k centers. Batches are left out.
+    rounds = summary.rounds - all(phase.name != "recompress" for phase in summary.phases)  # nothing weighs its picks
+    centers_scanned = workload.k * (rounds * (rounds + 1) / 2 + summary.numIter + 1)
     costs = cost_of(points, mllib.centers), cost_of(points, ours.centers)
     return Race(workload, mllib, ours, cluster_route, costs, scan.seconds, points.size * centers_scanned)
 
@@ -85,7 +88,8 @@ def phase_rows(results: list[Race]) -> Iterator[list[str]]:
     for result in results:
         summary = result.ours.model.summary
         floor = f"{result.scan_seconds:.2f} + {result.multiply_adds / rate:.2f}"
-        seconds = [f"{phase.seconds:.2f}" for phase in summary.phases]
+        times = {phase.name: f"{phase.seconds:.2f}" for phase in summary.phases}
+        seconds = [times.get(name, "") for name in PHASES]
         yield [result.workload.name, *seconds, str(summary.rounds), str(summary.passes), floor]
 
 
@@ -131,8 +135,9 @@ def main() -> None:
         print_table(header, speed_rows(Path(folder)))
     if headline := [result.speedup for result in results if result.workload.name in HEADLINE]:
         print(f"\nGeometric mean over {len(headline)} large workloads: {geometric_mean(headline):.1f}×")
-    phases = ["Ingest", "Oversample", "Recompress", "Refine", "Polish"]
-    print_table(["Workload", *phases, "Rounds", "Passes", "Floor: scan + arithmetic"], phase_rows(results))
+    print_table(
+        ["Workload", *map(str.title, PHASES), "Rounds", "Passes", "Floor: scan + arithmetic"], phase_rows(results)
+    )
     if options.chart:
         draw_chart(results, options.chart)
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 from bkmeans import BKMeans
 from contenders import timed
+from embedding_peers import faiss_lloyd, print_blas_kernels
 from sklearn.cluster import KMeans
 from workloads import WORKLOADS, Workload, blobs, cost_of, print_table
 
@@ -31,12 +31,6 @@ def measured(points: np.ndarray, fit: Callable[[], Any]) -> tuple[float, float]:
     """The seconds that `fit` takes, and the cost of the centers that it returns."""
     run = timed(fit)
     return run.seconds, cost_of(points, run.model)
-
-
-def with_faiss(points: np.ndarray, k: int) -> np.ndarray:
-    model = faiss.Kmeans(points.shape[1], k, niter=20, seed=1, max_points_per_centroid=len(points))
-    model.train(points)
-    return model.centroids
 
 
 def lowest_effort(points: np.ndarray, k: int, cost: float, seed: int = 1) -> tuple[float, float]:
@@ -75,7 +69,7 @@ def speed_row(workload: Workload, data: Path) -> list[str]:
     single = points.astype(np.float32)  # the peers' fastest type, made outside their timing
     peers = [
         measured(points, lambda: KMeans(k, n_init=1, max_iter=20, random_state=1).fit(single).cluster_centers_),
-        measured(points, lambda: with_faiss(single, k)),
+        measured(points, lambda: faiss_lloyd(single, k)),
     ]
     seconds, cost = min(peers)
     effort, ours = lowest_effort(points, k, cost)
@@ -98,6 +92,8 @@ def main() -> None:
     options = parser.parse_args()
     for scales in (np.ones((5000, 1)), np.geomspace(1, 1e9, 5000)[:, None]):  # loads the kernels of both precisions
         local.kmeans(blobs(5000, 4, 5, 2.0) * scales, 40)
+    local.kmeans(blobs(40_000, 256, 50, 0.3), 300, effort=0)  # and those of bytes
+    print_blas_kernels()
     if options.only != "speed":
         header = ["Workload", "bkmeans s", "Our default s", "Its cost (worst)", "Speed-up", "Seeds at 2×"]
         print_table(header, rows(quality_row, QUALITY, options.data))

@@ -55,7 +55,7 @@ HEADLINE = {"blobs_2M_32": "block", "blobs_10M_8": "row", "blobs_400k_128": "blo
 
 
 def write_features(points: np.ndarray, path: Path) -> None:
-    """Parquet with one array<double> column, `features`, which every contender reads as it is."""
+    """Parquet with one array column, `features`, which every contender reads as it is."""
     rows, dimension = points.shape
     offsets = pa.array(np.arange(rows + 1) * dimension, pa.int32())
     table = pa.table({"features": pa.ListArray.from_arrays(offsets, pa.array(points.ravel()))})
@@ -87,14 +87,14 @@ def write_vectors(points: Any, path: Path, others: int = 0) -> None:
     pq.write_table(table, path, row_group_size=max(1, ROW_GROUP_VALUES * rows // len(fields["values"].values)))
 
 
-def cost_of(points: Any, centers: Any) -> float:
-    """The k-means cost in float64, by scikit-learn and NumPy: no contender is taken at its word."""
+def cost_of(points: Any, centers: Any, labels: np.ndarray | None = None) -> float:
+    """The k-means cost in float64, by NumPy and, without `labels`, scikit-learn: no contender is taken at its word."""
     from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_argmin_min
 
     centers = np.asarray(centers, np.float64)
     if not isinstance(points, np.ndarray):
         return float((pairwise_distances_argmin_min(points, centers)[1] ** 2).sum())
-    labels = pairwise_distances_argmin(points, centers)
+    labels = pairwise_distances_argmin(points, centers) if labels is None else labels
     return sum(
         float(((points[rows] - centers[labels[rows]]) ** 2).sum())
         for rows in (slice(start, start + 10_000) for start in range(0, len(points), 10_000))
