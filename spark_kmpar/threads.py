@@ -11,6 +11,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+VALUES_WORTH_A_THREAD = 1 << 17  # in a kernel that does little with each
+
 _POOL_NAME = "kmpar"
 
 

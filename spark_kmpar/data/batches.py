@@ -71,9 +71,10 @@ def _deal(
 ) -> Iterator[tuple[int, ByteRows]]:
     pieces, targets = defaultdict(list), batching.wanted * parts
     for block in (Block(packed, space) for packed in blocks if len(packed)):
-        numbers = np.where(block.weights > 0, batching.numbers(block.packed.hashes, parts), targets)
-        order = np.argsort(np.minimum(numbers, targets).astype(np.min_scalar_type(targets)), kind="stable")
-        edges = np.searchsorted(np.minimum(numbers[order], targets), np.arange(targets + 1))
+        numbers = batching.numbers(block.packed.hashes, parts)
+        numbers[(numbers > targets) | (block.weights == 0)] = targets  # sorted last, and left out
+        order = np.argsort(numbers.astype(np.min_scalar_type(targets)), kind="stable")
+        edges = np.searchsorted(numbers[order], np.arange(targets + 1))
         rows = ByteRows.of(to_dense(block.narrow), block.weights, units, order[: edges[-1]])
         for target, (first, stop) in enumerate(pairwise(edges.tolist())):
             if first < stop:

@@ -11,14 +11,13 @@ from spark_kmpar.kernels.byte_product import CHUNK, HAS_SHORT_SUMS, PANEL, ROWS_
 from spark_kmpar.kernels.byte_screen import screen_bytes
 from spark_kmpar.kernels.rowwise import STEP
 from spark_kmpar.kernels.simd import aligned, aligned_empty
-from spark_kmpar.threads import in_ranges
+from spark_kmpar.threads import VALUES_WORTH_A_THREAD, in_ranges
 
 MOST_COLUMNS = 1 << 16  # as many products of two bytes still fit an int32
 ROWS_PER_GROUP = 48  # in a tile; they share one reading of the group's centers
 
 _CENTERS_AT_ONCE = 1024  # in an exact scan: their products with a tile of rows stay in the cache
 _MOST_SCAN_ROWS = 384  # in a tile, once the centers have outgrown the cache and must come from memory for each
-_VALUES_WORTH_A_THREAD = 1 << 17
 
 
 class Units(NamedTuple):
@@ -26,9 +25,7 @@ class Units(NamedTuple):
 
     origin: np.ndarray
     scale: float
-    keep: float = (
-        1.0  # a screen shrinks both squared norms by the worst rounding error, so that scores are lower bounds
-    )
+    keep: float = 1.0  # shrinks squared norms by their worst rounding error, so that a screen's scores are lower bounds
 
 
 class _Tile(NamedTuple):
@@ -67,7 +64,7 @@ class ByteCenters:
             rounded.fill(0)
             byte_panels.pack_centers(read_only(centers), tuple(units), packed, first, stop, staged, rounded)
 
-        in_ranges(pack, len(ids), centers.size // _VALUES_WORTH_A_THREAD)
+        in_ranges(pack, len(ids), centers.size // VALUES_WORTH_A_THREAD)
         return cls(*packed)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:

@@ -11,6 +11,7 @@ from spark_kmpar.data.distances import offset_sums
 from spark_kmpar.data.grouped_index import GroupedIndex
 from spark_kmpar.kernels.byte_product import PANEL
 from spark_kmpar.kmeans.batch_search.recipe import CENTERS_PER_GROUP, STEPS_PER_REGROUPING
+from spark_kmpar.kmeans.lloyd import steps_to_means
 
 _FEWEST_GROUPS = 8
 _MOST_WORK = 0.7  # of a full scan's products
@@ -61,8 +62,9 @@ class CenterGroups:
         rows = ByteRows.of(centers, np.ones(len(centers)), self._units)
         for _ in range(steps):
             self._groups = GroupedIndex.in_one_group(self._anchors, self._units).nearest(rows).labels
-            sizes = np.maximum(np.bincount(self._groups, minlength=len(self._anchors)), 1)
-            self._anchors += offset_sums(centers, rows.weights, self._groups, self._anchors) / sizes[:, None]
+            offsets = offset_sums(centers, rows.weights, self._groups, self._anchors)
+            sizes = np.bincount(self._groups, minlength=len(self._anchors))
+            self._anchors += steps_to_means(self._anchors, offsets, sizes, on_sphere=False)
 
     def _in_groups(self, centers: np.ndarray, probes: int) -> GroupedIndex:
         is_used = np.bincount(self._groups, minlength=len(self._anchors)) > 0

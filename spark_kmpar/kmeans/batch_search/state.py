@@ -8,8 +8,8 @@ import numpy as np
 
 from spark_kmpar.kernels.batch_steps import blend_in, turn_axes
 from spark_kmpar.kmeans.batch_search.recipe import MOST_MOVED, SEED_SHARE, TRUSTED_GAIN, Recipe
-from spark_kmpar.kmeans.batch_search.step import VALUES_WORTH_A_THREAD, BatchSums
-from spark_kmpar.threads import in_ranges
+from spark_kmpar.kmeans.batch_search.step import BatchSums
+from spark_kmpar.threads import VALUES_WORTH_A_THREAD, in_ranges
 
 _SPLIT_GAIN = 2 / math.pi  # the share of a Gaussian's variance that cutting it in half removes
 _NO_AXIS = 1e-12  # of the largest gain; an axis that is this short is rounding noise

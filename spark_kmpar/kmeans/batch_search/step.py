@@ -8,9 +8,7 @@ from spark_kmpar.data.byte_rows import ByteRows
 from spark_kmpar.data.grouped_index import GroupedIndex
 from spark_kmpar.data.matrix import read_only
 from spark_kmpar.kernels.batch_steps import sum_clusters
-from spark_kmpar.threads import in_ranges
-
-VALUES_WORTH_A_THREAD = 1 << 17
+from spark_kmpar.threads import VALUES_WORTH_A_THREAD, in_ranges
 
 
 @dataclass
